@@ -155,3 +155,15 @@ def test_a_sequence_without_pixels_is_refused(logic):
     sequence.SetDataNodeAtValue(slicer.vtkMRMLScalarVolumeNode(), "0")
     with pytest.raises(InputError, match="not a sequence of 2D images"):
         logic.load_sequence(sequence)
+
+
+def test_saving_a_scene_keeps_its_rois_apart(logic, simulated, tmp_path):
+    case = simulated()
+    study = logic.load_cine(case.cine)
+    masks = [case.core, case.phantom.normal_tissue(case.frame)]
+    for mask in masks:
+        logic.add_segment(study, mask=mask)
+    logic.save_scene(tmp_path / "study.mrb")
+    np.testing.assert_array_equal(list(logic.rois(study).values()), masks)
+    (reopened,) = logic.open_scene(tmp_path / "study.mrb")
+    np.testing.assert_array_equal(list(logic.rois(reopened).values()), masks)

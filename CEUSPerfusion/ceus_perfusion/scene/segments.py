@@ -101,7 +101,9 @@ def mask_of(study: Study, node: Any, segment_id: str, pane: Pane | None = None) 
     resample = slicer.vtkOrientedImageDataResample.ResampleOrientedImageToReferenceOrientedImage
     if found and not labelmap.IsEmpty() and resample(labelmap, grid, resampled) and not resampled.IsEmpty():
         left, right, top, bottom = resampled.GetExtent()[:4]
-        mask[top : bottom + 1, left : right + 1] = array_of(resampled) != 0
+        # Saving packs segments that do not overlap into one layer, where only the label tells them apart.
+        label = node.GetSegmentation().GetSegment(segment_id).GetLabelValue()
+        mask[top : bottom + 1, left : right + 1] = array_of(resampled) == label
     return mask.astype(bool)
 
 
