@@ -6,19 +6,25 @@ import pytest
 from results import SCANNER
 
 from ceus_perfusion import read_cine
-from ceus_perfusion.motion import box_around, follow, rejection
+from ceus_perfusion.core.runs import runs
+from ceus_perfusion.motion import follow, region_around, rejection
 from ceus_perfusion.reading import ArrayFrames, Pane
-from ceus_perfusion.reading.screen import runs
+from ceus_perfusion.reading.acquiring import acquisition_of
+from ceus_perfusion.settings import MotionSettings
 from ceus_perfusion.simulation import Phantom, Scanner
+
+
+def followed(cine, mask, kind="rigid"):
+    return follow(acquisition_of(cine), region_around([mask]), MotionSettings(motion=kind))
 
 
 def errors_px(case, kind="rigid", cine=None):
     phantom, centre = case.phantom, [case.phantom.shape[1] / 2, case.phantom.shape[0] / 2, 1]
-    motion = follow(cine or read_cine(case.cine), box_around([phantom.lesion(case.frame)]), kind)
+    motion = followed(cine or read_cine(case.cine), phantom.lesion(case.frame), kind)
     true = np.array(
         [phantom.motion(each) @ np.linalg.solve(phantom.motion(case.frame), centre) for each in range(phantom.frames)]
     )
-    return np.hypot(*(motion.matrices @ centre - true[:, :2]).T)
+    return np.hypot(*(motion.track(np.array([centre[1::-1]]))[:, 0, ::-1] - true[:, :2]).T)
 
 
 @pytest.mark.parametrize("kind", ["rigid", "translation", "affine", "kcf"])
@@ -44,9 +50,9 @@ def test_a_b_mode_pane_at_another_scale_serves_too(simulated):
 
 def test_contrast_alone_is_followed_while_bright_and_left_alone_while_dark(simulated):
     case = simulated(Scanner(Phantom(frames=160, fps=4), contrast_side="whole"))
-    motion = follow(read_cine(case.cine), box_around([case.phantom.lesion(case.frame)]), "rigid")
+    motion = followed(read_cine(case.cine), case.phantom.lesion(case.frame))
     assert np.median(errors_px(case)[45:80]) < 1.2
-    assert np.abs(motion.shifts_px(128, 128)[:20]).max() == 0
+    assert np.abs(motion.track(np.array([[128, 128]]))[:20] - 128).max() == 0
     assert not motion.out_of_plane.any()
 
 
@@ -77,11 +83,9 @@ def test_lossy_copies_are_repeats_and_black_frames_are_not():
 
 def test_a_real_breathing_liver_is_followed_to_11_pixels(real_data):
     masks = [cv2.imread(str(path), 0) > 0 for path in sorted((real_data / "liver-breathing-masks").iterdir())]
-    centroids = np.array([np.argwhere(mask).mean(axis=0)[::-1] for mask in masks])
-    motion = follow(
-        read_cine(real_data / "liver-breathing", fps=1, reference_frame=20), box_around([masks[20]]), "rigid"
-    )
-    assert np.hypot(*(motion.matrices @ [*centroids[20], 1] - centroids).T).mean() < 11
+    centroids = np.array([np.argwhere(mask).mean(axis=0) for mask in masks])
+    motion = followed(read_cine(real_data / "liver-breathing", fps=1, reference_frame=20), masks[20])
+    assert np.hypot(*(motion.track(centroids[20:21])[:, 0] - centroids).T).mean() < 11
     assert motion.out_of_plane.mean() < 0.25
 
 

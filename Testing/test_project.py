@@ -32,15 +32,12 @@ def commands(page):
     return [shlex.split(line, comments=True)[1:] for line in lines]
 
 
-def test_cmake_lists_every_shipped_file():
+def test_cmake_ships_every_file():
     module = ROOT / "CEUSPerfusion"
-    files = [
-        module / "CEUSPerfusion.py",
-        *(module / "Resources").rglob("*.*"),
-        *(module / "ceus_perfusion").rglob("*.*"),
-    ]
-    shipped = {path.relative_to(module).as_posix() for path in files if path.suffix != ".pyc"}
-    assert set(re.findall(r"\S+\.\w+", (module / "CMakeLists.txt").read_text())) == shipped
+    patterns = re.findall(r"(\w+)/(\*\.\w+)", (module / "CMakeLists.txt").read_text())
+    shipped = {path for folder, pattern in patterns for path in (module / folder).rglob(pattern)}
+    files = [*(module / "Resources").rglob("*.*"), *(module / "ceus_perfusion").rglob("*.*")]
+    assert {path for path in files if path.suffix != ".pyc"} == shipped
     assert [path.name for path in module.glob("*.py")] == ["CEUSPerfusion.py"]
 
 

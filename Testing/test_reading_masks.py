@@ -13,7 +13,8 @@ from PIL.PngImagePlugin import PngInfo
 
 from ceus_perfusion import InputError
 from ceus_perfusion.reading import ArrayFrames, Cine, Pane
-from ceus_perfusion.reading.masks import read_mask, read_scribbles, recorded_frame, to_pane
+from ceus_perfusion.reading.masks.rois import read_mask, read_scribbles, recorded_frame
+from ceus_perfusion.reading.screen.twins import to_pane
 from ceus_perfusion.writing.images import write_image
 
 B_MODE, PANE = Pane(4, 6, 50, 40, "b-mode", (0.2, 0.2)), Pane(60, 6, 50, 40, "contrast", (0.2, 0.2))

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ceus_perfusion import InputError
-from ceus_perfusion.reading import tables
-from ceus_perfusion.reading.curves import read_curves
-from ceus_perfusion.reading.manifest import read_manifest
-from ceus_perfusion.reading.tables import read_label, read_table
+from ceus_perfusion.reading.tables import table as tables
+from ceus_perfusion.reading.tables.curves import read_curves
+from ceus_perfusion.reading.tables.manifest import read_manifest
+from ceus_perfusion.reading.tables.table import read_label, read_table
 from ceus_perfusion.settings import DEFAULTS
 from ceus_perfusion.writing.tables import write_table
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from results import contents
 
 from ceus_perfusion import InputError
-from ceus_perfusion.reading.tables import read_table
+from ceus_perfusion.reading.tables.table import read_table
 from ceus_perfusion.writing import folder
 from ceus_perfusion.writing.tables import write_table
 

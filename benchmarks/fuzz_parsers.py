@@ -22,11 +22,11 @@ from PIL import Image
 
 from ceus_perfusion import InputError, read_cine
 from ceus_perfusion.reading import Box
-from ceus_perfusion.reading.curves import read_curves
-from ceus_perfusion.reading.manifest import read_manifest
-from ceus_perfusion.reading.masks import read_mask, read_scribbles
-from ceus_perfusion.reading.tables import read_table
-from ceus_perfusion.reading.tint import find_tint
+from ceus_perfusion.reading.masks.rois import read_mask, read_scribbles
+from ceus_perfusion.reading.screen.tint import find_tint
+from ceus_perfusion.reading.tables.curves import read_curves
+from ceus_perfusion.reading.tables.manifest import read_manifest
+from ceus_perfusion.reading.tables.table import read_table
 from ceus_perfusion.writing.images import write_image
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "Testing"))

@@ -7,10 +7,23 @@ from .errors import InputError
 
 __version__ = "0.1.0"
 SIMULATOR = "CEUSPerfusion simulator"  # the Manufacturer of simulated cines, whose results are marked
-__all__ = ["InputError", "fit_curves", "read_cine"]
+# Raised whenever the same cine and settings give other numbers. Results of different methods are never mixed.
+METHOD_VERSION = 2
 
 # Imported on first use, so that Slicer starts, and --help answers, without the numerical libraries.
-_HOMES = {"read_cine": ".reading", "fit_curves": ".kinetics"}
+_HOMES = {
+    "read_cine": ".reading",
+    "perfusion_maps": ".api.maps",
+    "PerfusionMaps": ".api.maps",
+    "fit_curves": ".kinetics",
+    "fit_table": ".api.curves",
+    "FittedTable": ".api.curves",
+}
+__all__ = ["InputError", *_HOMES]
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import InputError
-from .arguments import build_parser, settings_of
+from .arguments import build_parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -14,10 +14,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # The workflows use the cores themselves, and OpenCV would print its own account of a bad file.
     for name, value in (("OPENBLAS_NUM_THREADS", "1"), ("OPENCV_FOR_THREADS_NUM", "1"), ("OPENCV_LOG_LEVEL", "OFF")):
         os.environ.setdefault(name, value)
-    from . import commands
-
     try:
-        return commands.run(arguments, settings_of(arguments))
+        return arguments.run(arguments)
     except InputError as error:
         print(f"ceus-perfusion: {error}", file=sys.stderr)
     except OSError as error:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..reading.cine import Spacing
-from .series import Series
+from ..sampling.series import Series
 
 RING_MM = (1.0, 2.5)
 _CELL_MM = 0.4  # curves are pooled to about the size of a speckle grain, which also keeps the ring small
@@ -15,8 +15,8 @@ _CELL_MM = 0.4  # curves are pooled to about the size of a speckle grain, which 
 def dispersion(series: Series, spacing_mm: Spacing) -> np.ndarray:
     """The mean correlation with the ring's curves, the size of the series' box."""
     cell_px = np.maximum(np.rint(_CELL_MM / np.array(spacing_mm)), 1).astype(int)
-    size = np.maximum(series.box.shape // cell_px, 1)
-    cell_mm = np.multiply(spacing_mm, series.box.shape) / size
+    size = np.maximum(series.region.shape // cell_px, 1)
+    cell_mm = np.multiply(spacing_mm, series.region.shape) / size
     distance_mm = np.hypot(
         *np.ix_(*(step * np.arange(-(RING_MM[1] // step), RING_MM[1] // step + 1) for step in cell_mm))
     )
@@ -41,4 +41,4 @@ def dispersion(series: Series, spacing_mm: Spacing) -> np.ndarray:
         neighbours = around(varies.astype(np.float32))
         alike = sum(curve * around(curve) for curve in curves) / neighbours
     alike = np.where(varies & (neighbours > 0.25 * ring.sum()), np.clip(alike, -1, 1), np.nan)
-    return cv2.resize(alike.astype(np.float32), series.box.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(alike.astype(np.float32), series.region.shape[::-1], interpolation=cv2.INTER_LINEAR)

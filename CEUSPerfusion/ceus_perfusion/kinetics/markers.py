@@ -6,8 +6,6 @@ import numpy as np
 
 from .model import Model
 
-SIGNAL_UNITS = {"grey": "grey level", "db": "dB", "linear": "a.u."}
-
 
 @dataclass(frozen=True)
 class Marker:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ..reading.cine import Spacing
-from .series import PixelCurves
+from ..sampling.series import PixelCurves
 
 RIM_DEPTH = 0.3  # of the way from the edge to the deepest point: half of a disc's area
 PATTERNS = {1: "above", 2: "above, then below", 3: "below, then above", 4: "below"}

@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..progress import Progress
-from ..reading.features import FeatureTable
+from ..reading.tables.features import FeatureTable
 from .agreement import Agreement, Readings
 from .calibration import Calibration
 from .classifiers import fit_classifier

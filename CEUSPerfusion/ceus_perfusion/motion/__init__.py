@@ -1,5 +1,6 @@
 """Follows the tissue through a cine, and finds the frames that should not be measured."""
 
-from .survey import Motion, box_around, follow
+from .alignment import Alignment, check_frames, choose_frames
+from .survey import Motion, follow, region_around
 
-__all__ = ["Motion", "box_around", "follow"]
+__all__ = ["Alignment", "Motion", "check_frames", "choose_frames", "follow", "region_around"]

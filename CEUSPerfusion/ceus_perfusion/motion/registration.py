@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.runs import runs
 from ..reading.cine import Box
-from ..reading.screen import runs
 from .refining import Pose, Refined, Refiner, refine
 from .searching import REACH, Searcher, likeliest, weigh
 from .view import View

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..reading.screen import runs
+from ..core.runs import runs
 
 _UNRELATED = 0.35  # frames of another plane correlate below this
 _LONGEST_EXCURSION_S = 8.0

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..core import Acquisition, Affine, Region, StoredSeries, Transform
 from ..progress import Progress, silent
-from ..reading.cine import Box, Cine
-from ..reading.masks import image_to_pane, to_pane
-from ..spool import Spool
+from ..reading.cine import Box
+from ..settings import MotionSettings
 from ..threads import in_threads
 from . import rejection
 from .kcf import CorrelationFilter
@@ -23,52 +23,67 @@ _FRAMES_PER_TASK = 60  # fixed, so that no result depends on the number of threa
 class Motion:
     """One entry per frame."""
 
-    matrices: np.ndarray  # 2 x 3, from (x, y) in the reference frame's contrast pane to (x, y) in the frame's
+    acquisition: Acquisition
+    region: Region  # whose tissue was followed
+    settings: MotionSettings
+    transforms: Sequence[Transform]
     similarity: np.ndarray  # the correlation with the reference frame once aligned; NaN without correction
     levels: np.ndarray  # the mean luminance of the contrast pane's box
     out_of_plane: np.ndarray
     flash: np.ndarray
     repeat: np.ndarray
     changes: np.ndarray  # how much the panes differ from the frame before
-    panes: Spool  # the contrast pane's luminance
+    contrast: StoredSeries  # as recorded, and 0 where there is no tissue
 
-    def shifts_px(self, x: float, y: float) -> np.ndarray:
-        """How far right and down the tissue at a point of the reference frame has moved."""
-        return self.matrices @ [x, y, 1] - [x, y]
+    def track(self, points: np.ndarray) -> np.ndarray:
+        """Where the tissue at points of the reference frame lies: frames by points by axes."""
+        return np.stack([transform.apply(points) for transform in self.transforms])
 
-    def rotations_deg(self, aspect: float = 1.0) -> np.ndarray:
-        """Clockwise on the screen. ``aspect`` is a pixel's height over its width."""
-        (a, b), (c, d) = self.matrices[:, :, :2].transpose(1, 2, 0)
+    def rotations_deg(self) -> np.ndarray:
+        """Clockwise on the screen."""
+        corners = self.track(np.array([[0.0, 0], [1, 0], [0, 1]]))
+        (d, b), (c, a) = (corners[:, 1:] - corners[:, :1]).transpose(1, 2, 0)
+        aspect = pixel_aspect(self.acquisition)
         return np.degrees(np.arctan2(c * aspect - b / aspect, a + d))
 
 
-def box_around(masks: Sequence[np.ndarray]) -> Box:
+def region_around(masks: Sequence[np.ndarray]) -> Region:
     """Padded, and snapped to a grid so that most edits of a mask leave it as it is."""
-    x, y, width, height = cv2.boundingRect(np.logical_or.reduce(masks).astype(np.uint8))
-    start, size, limit = np.array([x, y]), np.array([width, height]), masks[0].shape[::-1]
-    margin = np.maximum(_MARGIN_PX, (_MIN_SIDE_PX - size) / 2)
-    low, high = np.clip(np.rint(np.array([start - margin, start + size + margin]) / _GRID_PX) * _GRID_PX, 0, limit)
-    return Box(*map(int, low), *map(int, high - low))
+    tight = Region.bounding(np.logical_or.reduce(masks))
+    margin = np.maximum(_MARGIN_PX, (_MIN_SIDE_PX - np.array(tight.shape)) / 2)
+    corners = np.array([tight.start - margin, tight.stop + margin])
+    start, stop = np.rint(corners / _GRID_PX) * _GRID_PX
+    return Region.between(start, stop, masks[0].shape)
 
 
-def follow(cine: Cine, box: Box, kind: str, progress: Progress = silent, earlier: Motion | None = None) -> Motion:
-    """An ``earlier`` motion of the same cine lends what does not depend on the box."""
-    contrast, count = cine.contrast, cine.frames.count
-    shown = [pane for pane in (cine.b_mode, contrast) if pane]
-    usable = [to_pane(pane.crop(cine.scanned & ~cine.overlay), pane, contrast) for pane in shown]
+def follow(
+    acquisition: Acquisition,
+    region: Region,
+    settings: MotionSettings,
+    progress: Progress = silent,
+    earlier: Motion | None = None,
+) -> Motion:
+    """An ``earlier`` motion of the same cine lends what does not depend on the region."""
+    count, kind = acquisition.count, str(settings.motion)
+    box = Box(region.start[1], region.start[0], region.shape[1], region.shape[0])
+    usable = [mask for mask in (acquisition.b_mode_valid, acquisition.valid) if mask is not None]
     masks = [mask.astype(np.uint8) * 255 for mask in usable]
 
     def stream(indices: Sequence[int]) -> Iterator[list[np.ndarray]]:
-        for images in cine.frames.stream_panes(indices, shown):
-            yield [image_to_pane(image, pane, contrast) for image, pane in zip(images, shown, strict=True)]
+        for frame in acquisition.stream(indices):
+            yield [image for image in (frame.b_mode, frame.contrast) if image is not None]
 
-    reference = next(stream([cine.reference_frame]))
+    reference = next(stream([acquisition.reference_frame]))
     tracker: Registration | CorrelationFilter | None = None
     if kind == "kcf":
         tracker = CorrelationFilter(reference, usable, box)
     elif kind != "none" and min(box.shape) >= 8:
-        tracker = Registration(kind, reference, usable, box, pixel_aspect(cine))
-    spool, changes = (earlier.panes, earlier.changes) if earlier else (Spool(contrast.area, np.uint8), np.zeros(count))
+        tracker = Registration(kind, reference, usable, box, pixel_aspect(acquisition))
+    spool, changes = (
+        (earlier.contrast, earlier.changes)
+        if earlier
+        else (StoredSeries(count, acquisition.grid.shape, np.uint8), np.zeros(count))
+    )
     levels = np.zeros(count)
 
     def survey(start: int) -> list[Sighting]:
@@ -78,7 +93,7 @@ def follow(cine: Cine, box: Box, kind: str, progress: Progress = silent, earlier
             if earlier is None:
                 panes = [cv2.bitwise_and(*pair) for pair in zip(panes, masks, strict=True)]
                 if index >= start:
-                    spool.write(index, panes[-1])
+                    spool[index] = panes[-1]
                     changes[index] = sum(cv2.norm(*pair, cv2.NORM_L1) for pair in zip(panes, before, strict=True))
                 before = panes
             if index >= start:
@@ -89,16 +104,29 @@ def follow(cine: Cine, box: Box, kind: str, progress: Progress = silent, earlier
 
     tasks = in_threads(survey, range(0, count, _FRAMES_PER_TASK), None, progress, "Following the tissue")
     levels /= max(box.crop(usable[-1]).sum(), 1)
-    times_s, sightings = cine.require_times_s(), [sighting for task in tasks for sighting in task]
+    times_s, sightings = acquisition.times_s, [sighting for task in tasks for sighting in task]
     flash = rejection.flashes(levels, times_s)
     matrices, similarity, astray = np.tile(np.eye(2, 3), (count, 1, 1)), np.full(count, np.nan), np.zeros(count, bool)
     if tracker:
         matrices, similarity = tracker.conclude(sightings, times_s), np.array([each.similarity for each in sightings])
-        matrices[cine.reference_frame] = np.eye(2, 3)
+        matrices[acquisition.reference_frame] = np.eye(2, 3)
         astray = rejection.out_of_plane(similarity, times_s, flash, tracker.has_b_mode) & ~flash
-    return Motion(matrices, similarity, levels, astray, flash, rejection.repeats(changes, levels), changes, spool)
+    transforms = [Affine(np.vstack([matrix[::-1][:, [1, 0, 2]], [0, 0, 1]])) for matrix in matrices]
+    return Motion(
+        acquisition,
+        region,
+        settings,
+        transforms,
+        similarity,
+        levels,
+        astray,
+        flash,
+        rejection.repeats(changes, levels),
+        changes,
+        spool,
+    )
 
 
-def pixel_aspect(cine: Cine) -> float:
-    row_mm, column_mm = cine.contrast.spacing_mm or (1, 1)
+def pixel_aspect(acquisition: Acquisition) -> float:
+    row_mm, column_mm = acquisition.grid.steps
     return row_mm / column_mm

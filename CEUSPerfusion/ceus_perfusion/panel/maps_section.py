@@ -7,7 +7,6 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ..settings import Stage, names_of
 from . import views
 from .section import Section, warning_label
 
@@ -130,7 +129,7 @@ class MapsSection(Section):
 class ExportSection(Section):
     def __init__(self, panel: "Panel") -> None:
         super().__init__(panel, _("4. Export"))
-        self.settings(*names_of(Stage.EXPORT))
+        self.settings("export")
         tip = _("Write the maps, tables and report, just as the command does.")
         self.row(self.button(_("Export maps..."), tip, self._export, self.a_timed_cine), self.report_button())
 

@@ -1,13 +1,15 @@
 """A cine: lazy frames, their times, and where the panes lie on the screen."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from ..core import Grid, ImageSeries
 from ..errors import InputError
+from ..settings import ReadSettings
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -50,15 +52,18 @@ class Pane(Box):
     role: Role
     spacing_mm: Spacing | None
 
+    @property
+    def grid(self) -> Grid:
+        return Grid.upright(self.shape, self.spacing_mm)
+
     def is_twin_of(self, other: "Pane") -> bool:
         """Whether the same anatomy lies on the same pixels in both."""
         return self.shape == other.shape and self.spacing_mm == other.spacing_mm
 
 
-class Frames(ABC):
+class Frames(ImageSeries):
     """Whole screens, decoded on demand. Every method may be called from several threads at once."""
 
-    count: int
     shape: tuple[int, int]
 
     @abstractmethod
@@ -96,6 +101,7 @@ class Cine:
     sources: Mapping[str, str] = field(default_factory=dict)  # where times, panes, spacing, reference_frame came from
     warnings: tuple[str, ...] = ()
     name: str = "The cine"  # for refusals only: it may be a patient's
+    settings: ReadSettings = ReadSettings()  # those that it was read with
 
     def grey(self, index: int) -> np.ndarray:
         """A whole frame's luminance, 0 to 255."""

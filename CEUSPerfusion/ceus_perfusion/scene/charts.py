@@ -8,9 +8,9 @@ import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
+from ..core.columns import Columns
 from ..workflows.fitting import Fitted
 from ..writing.report import COLOURS, colour_of, shown
-from ..writing.tables import Columns
 from .study import Study
 
 _PIXEL_COLOUR = "#000000"

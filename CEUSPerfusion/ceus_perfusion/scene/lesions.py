@@ -8,8 +8,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..reading import Pane
-from ..workflows import lesion, lesion_output
-from ..workflows.outlining import outline_in
+from ..workflows import lesion
+from ..workflows.outlining import outline_in, read_outline
+from ..writing import lesion_folder as lesion_output
 from . import charts, segments
 from .perfusion import Perfusion
 from .segments import Role
@@ -47,7 +48,7 @@ class Lesions(Perfusion):
         given = yield from steps_of(self.configure, study, **settings)
         analysis, outlines = study.analysis, self.outlines(study)
         if len(panes := lesion.lesion_panes(study.cine)) == 2 and (given.b_mode_roi or given.b_mode_scribbles):
-            outlines["bmode"] = yield lambda _: lesion_output.read_outline(
+            outlines["bmode"] = yield lambda _: read_outline(
                 analysis, panes["bmode"], given.b_mode_roi, given.b_mode_scribbles, given
             )
             segments.put(study, Role.BMODE, outlines["bmode"], panes["bmode"])

@@ -11,10 +11,10 @@ import numpy as np
 from ..errors import InputError
 from ..progress import Progress
 from ..reading import ArrayFrames, Cine, read_cine
-from ..reading.describe import describe_clip
-from ..reading.frames import Clip, spacing_of
-from ..reading.masks import read_mask, read_scribbles
-from ..settings import DEFAULTS, Settings, Stage
+from ..reading.cines.describe import describe_clip
+from ..reading.cines.frames import Clip, spacing_of
+from ..reading.masks.rois import read_mask, read_scribbles
+from ..settings import DEFAULTS, ReadSettings, Settings
 from ..workflows.analysis import Analysis
 from . import panes, segments
 from .host import Host
@@ -95,7 +95,7 @@ class Loading:
             )
         earlier = study.settings
         wanted = earlier.overridden(**settings)
-        if wanted.of_stages(Stage.READ) != earlier.of_stages(Stage.READ):
+        if wanted.of(ReadSettings) != earlier.of(ReadSettings):
             wanted = yield from lay_out_again(study, wanted)
         if wanted.colour_bar != earlier.colour_bar and (source := study.source):
             study.store("source", (yield lambda _: panes.source_facts(Analysis(source), wanted.colour_bar)))

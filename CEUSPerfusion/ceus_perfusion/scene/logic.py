@@ -6,11 +6,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core.columns import Columns
 from ..errors import InputError
 from ..progress import Progress
 from ..settings import DEFAULTS
-from ..workflows import common_output
-from ..writing.tables import Columns
+from ..workflows.fit import fit_file
+from ..writing import common as common_output
+from ..writing.fit_folder import write_fit
 from . import charts, segments
 from .lesions import Lesions
 from .segments import Role
@@ -46,7 +48,8 @@ class CEUSPerfusionLogic(Lesions):
     @stepwise
     def fit_table(self, table: str | Path, out: str | Path, **settings: Any) -> Steps["TableFit"]:
         given = DEFAULTS.updated(**settings)
-        result = yield lambda progress: _workflow("fit", "run_fit", Path(table), Path(out), given, progress)
+        result = yield lambda progress: fit_file(Path(table), given)
+        write_fit(result, Path(out))
         self._summarise(common_output.readable_markers(result.markers, result.unit, given.scale))
         return result
 

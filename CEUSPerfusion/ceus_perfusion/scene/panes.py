@@ -10,8 +10,8 @@ import slicer
 from ..errors import InputError
 from ..progress import Progress
 from ..reading.cine import Cine, Frames, Pane
-from ..reading.frames import as_rgb
-from ..reading.tint import Tint, find_tint
+from ..reading.cines.frames import as_rgb
+from ..reading.screen.tint import Tint, find_tint
 from ..threads import in_threads
 from ..workflows.analysis import Analysis
 from .steps import Steps

@@ -8,8 +8,10 @@ import numpy as np
 import slicer
 
 from ..errors import InputError
-from ..workflows import common_output, maps, maps_output
-from ..workflows.analysis import Aligned
+from ..motion import Alignment
+from ..workflows import maps
+from ..writing import common as common_output
+from ..writing import maps_folder as maps_output
 from ..writing.report import COLOURS
 from . import charts, segments
 from .charts import Line
@@ -18,6 +20,10 @@ from .segments import Role
 from .steps import Steps, steps_of, stepwise
 from .study import Study
 from .volumes import ijk_to_ras, publish_map
+
+
+def _xy_matrix(transform: Any) -> np.ndarray:
+    return transform.matrix[[1, 0]][:, [1, 0, 2]]
 
 
 class Perfusion(Loading):
@@ -119,10 +125,10 @@ class Perfusion(Loading):
         for role in study.roles("playback"):
             study.get(role).SetAndObserveTransformNodeID(transform_id)
 
-    def _publish_motion(self, study: Study, aligned: Aligned, mask: np.ndarray) -> None:
-        table = common_output.motion_table(study.analysis, aligned, mask)
+    def _publish_motion(self, study: Study, aligned: Alignment, mask: np.ndarray) -> None:
+        table = aligned.table(mask)
         times_s, dropped = table["time_s"], ~aligned.used
-        study.store("matrices", aligned.motion.matrices.round(4).tolist())
+        study.store("matrices", [_xy_matrix(each).round(4).tolist() for each in aligned.motion.transforms])
         charts.publish_table(study, "motion", table)
         # One axis serves both, so that a selection in time takes in the shift and the similarity alike.
         percent = 100 * np.nan_to_num(table["similarity"], nan=1)

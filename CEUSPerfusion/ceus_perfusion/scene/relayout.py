@@ -6,9 +6,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..reading import Cine, Pane, read_cine
-from ..reading.describe import describe_clip
-from ..reading.frames import Clip
-from ..reading.masks import to_pane
+from ..reading.cines.describe import describe_clip
+from ..reading.cines.frames import Clip
+from ..reading.screen.twins import to_pane
 from ..settings import Settings
 from ..workflows.analysis import Analysis
 from . import panes, segments

@@ -10,9 +10,9 @@ import numpy as np
 import slicer
 from numpy.testing import assert_allclose, assert_array_equal, assert_array_less, assert_equal
 
+from ..api.maps import perfusion_maps
 from ..simulation import Phantom, Scanner
 from ..workflows.demo import cohort_phantom, simulate_cohort
-from ..workflows.maps_output import run_maps
 from ..writing.images import write_image
 from . import segments
 from .logic import CEUSPerfusionLogic
@@ -57,7 +57,7 @@ def maps_match_the_truth(logic: CEUSPerfusionLogic, folder: Path) -> None:
 def exports_equal_the_command_and_lie_on_the_cine(logic: CEUSPerfusionLogic, folder: Path) -> None:
     study, roi = _loaded(logic, folder)
     logic.export_maps(study, folder / "scene", logic.load_roi(study, roi), dynamic_range=50)
-    run_maps(folder / "doe_jane.dcm", folder / "command", roi, study.settings)
+    perfusion_maps(folder / "doe_jane.dcm", roi, **study.settings.given()).save(folder / "command")
     for name in ("markers.csv", "tic.csv", "motion.csv", "summary.json"):
         assert_equal((folder / "scene" / name).read_text("utf-8"), (folder / "command" / name).read_text("utf-8"))
     assert_array_equal(*(nrrd.read(str(folder / way / "maps" / "auc.nrrd"))[0] for way in ("scene", "command")))

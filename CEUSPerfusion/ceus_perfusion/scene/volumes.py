@@ -10,9 +10,9 @@ from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
 from ..kinetics.markers import describe
 from ..reading.cine import Cine, Pane
-from ..workflows.common_output import marker_title, with_unit
-from ..workflows.maps_report import CLASSES
+from ..writing.common import marker_title, with_unit
 from ..writing.images import origin_of
+from ..writing.maps_report import CLASSES
 from ..writing.pictures import CLASS_COLOURS, VIRIDIS, display_range
 from .study import Study
 

@@ -1,44 +1,31 @@
 """One cine's shared stages, each cached by the settings that it reads, so that only what changed is redone."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .. import SIMULATOR
-from ..errors import InputError
+from ..core import Acquisition, Region
+from ..errors import InputError, about
 from ..kinetics.arrival import Arrival, find_arrival
-from ..kinetics.series import Series, intervals, sample
-from ..kinetics.signal import Signal
-from ..motion import Motion, box_around, follow
-from ..motion.view import padded
+from ..motion import Alignment, check_frames, choose_frames, follow, region_around
 from ..progress import Progress
-from ..reading.cine import Box, Cine, Spacing
-from ..reading.tint import Tint, find_tint
-from ..settings import Settings, Stage
+from ..reading.acquiring import acquisition_of
+from ..reading.cine import Cine, Spacing
+from ..reading.screen.tint import Tint, find_tint
+from ..sampling.series import Series, intervals, sample
+from ..sampling.signal import Signal
+from ..settings import FrameSettings, MotionSettings, Settings, SignalSettings
 
 BUBBLE_MM, BUBBLE_PX = 1.5, 15.0  # the default pooling on the linear scale; in pixels where their size is unknown
 _KEPT = {"motion": 2, "series": 4, "tint": 1}
 
 
-@dataclass(frozen=True, eq=False)
-class Aligned:
-    """The cine followed around some ROIs, and the frames chosen for measuring."""
-
-    box: Box
-    motion: Motion
-    times_s: np.ndarray
-    reasons: np.ndarray  # why each frame is left out; empty where it is used
-
-    @property
-    def used(self) -> np.ndarray:
-        return self.reasons == ""
-
-    def arrival(self) -> Arrival:
-        """In the box as a whole, so that it is decided once and not for each ROI or pixel."""
-        return find_arrival(self.times_s[self.used], self.motion.levels[self.used])
+def arrival_in(aligned: Alignment) -> Arrival:
+    """In the followed region as a whole, so that it is decided once and not for each ROI or pixel."""
+    return find_arrival(aligned.times_s[aligned.used], aligned.motion.levels[aligned.used])
 
 
 class Analysis:
@@ -89,48 +76,36 @@ class Analysis:
     def signal(self, settings: Settings) -> Signal:
         return Signal(str(settings.scale), settings.dynamic_range, self.tint(settings).levels)
 
-    def box_for(self, masks: list[np.ndarray]) -> Box:
-        return box_around(masks) if masks else Box(0, 0, *self.usable.shape[::-1])
+    @cached_property
+    def acquisition(self) -> Acquisition:
+        return acquisition_of(self.cine)
 
-    def aligned(self, masks: list[np.ndarray], settings: Settings, progress: Progress) -> Aligned:
+    def region_for(self, masks: list[np.ndarray]) -> Region:
+        return region_around(masks) if masks else Region.whole(self.usable.shape)
+
+    def aligned(self, masks: list[np.ndarray], settings: Settings, progress: Progress) -> Alignment:
         """Without masks, the whole pane is followed."""
-        times_s, kind = self.cine.require_times_s(), str(settings.motion)
-        box = self.box_for([] if settings.as_published and kind != "kcf" else masks)
-        for frames in ("exclude", "include"):
-            if (last := max(getattr(settings, frames), default=0)) >= len(times_s):
-                raise InputError(f"--{frames} names frame {last}, and the last is {len(times_s) - 1}. Count from 0.")
-        if len(times_s) < 3:
-            raise InputError(f"{self.cine.name} has too few samples: {len(times_s)} frames. Give the whole clip.")
+        acquisition, own = self.acquisition, settings.of(MotionSettings)
+        region = self.region_for([] if settings.as_published and settings.motion != "kcf" else masks)
+        with about(self.cine.name):
+            check_frames(acquisition.count, settings.of(FrameSettings))
         earlier = next(iter(self._cache["motion"].values()), None)
-        motion = self._cached("motion", (box, kind), lambda: follow(self.cine, box, kind, progress, earlier))
-        judged = ~np.isin(np.arange(len(times_s)), settings.include) & (not settings.as_published)
-        causes = {
-            "excluded": np.isin(np.arange(len(times_s)), settings.exclude),
-            "outside the span": ~settings.within_span(times_s),
-            "flash": motion.flash & (judged | (settings.model == "replenishment")),
-            "repeat": motion.repeat & judged,
-            "out of plane": motion.out_of_plane & judged & (settings.out_of_plane == "drop"),
-        }
-        aligned = Aligned(box, motion, times_s, np.select(list(causes.values()), list(causes), ""))
-        if aligned.used.sum() < 3:
-            raise InputError(
-                f"{self.cine.name} has too few samples: {aligned.used.sum()} frames are left of those from "
-                f"{times_s[0]:g} to {times_s[-1]:g} s. Widen --start and --end, or exclude fewer."
-            )
-        return aligned
+        motion = self._cached("motion", (region, own), lambda: follow(acquisition, region, own, progress, earlier))
+        with about(self.cine.name):
+            return choose_frames(motion, settings.of(FrameSettings), settings.model == "replenishment")
 
-    def series(self, aligned: Aligned, box: Box, settings: Settings, progress: Progress) -> Series:
+    def series(self, aligned: Alignment, box: Region, settings: Settings, progress: Progress) -> Series:
         def compute() -> Series:
             groups = intervals(aligned.times_s, aligned.used, interval_s)
             if settings.as_published:
                 groups = [group[:1] for group in groups]
             # Pooling reaches beyond the ROI, so that its edge is treated like its middle.
-            wide = padded(box, max(0, int(max(smooth_px)) - 12), self.usable.shape) if smooth_px else box
-            return sample(aligned.motion, self.usable, wide, aligned.times_s, groups, signal, smooth_px, progress)
+            wide = box.padded(max(0, int(max(smooth_px)) - 12), self.usable.shape) if smooth_px else box
+            return sample(aligned, wide, groups, signal, smooth_px, progress)
 
         interval_s, signal, smooth_px = self.interval_s(settings), self.signal(settings), self.smooth_px(settings)
-        key = aligned.box, box, aligned.used.tobytes(), interval_s, smooth_px, settings.as_published
-        return self._cached("series", (*key, settings.of_stages(Stage.MOTION, Stage.SIGNAL)), compute)
+        key = aligned.motion.region, box, aligned.used.tobytes(), interval_s, smooth_px, settings.as_published
+        return self._cached("series", (*key, settings.of(MotionSettings), settings.of(SignalSettings)), compute)
 
     @staticmethod
     def interval_s(settings: Settings) -> float:

@@ -11,20 +11,23 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
+from ..core.columns import Columns, as_columns
 from ..errors import InputError
 from ..progress import Progress
 from ..reading import read_cine
-from ..reading.frames import digest_files
-from ..reading.manifest import Case
-from ..settings import DESCRIPTIONS, Settings, Stage
+from ..reading.cines.frames import digest_files
+from ..reading.masks.rois import read_mask
+from ..reading.tables.manifest import Case
+from ..settings import DESCRIPTIONS, Settings
 from ..threads import at_most
 from ..writing.folder import SUMMARY, is_whole, read_summary, remove_results, result_folder
-from ..writing.tables import Columns, as_columns, write_table
+from ..writing.lesion_folder import lesion_summary, write_lesion
+from ..writing.maps_folder import write_maps
+from ..writing.tables import write_table
 from .analysis import Analysis
 from .lesion import Lesion, measure_lesion
-from .lesion_output import lesion_summary, read_outlines, write_lesion
 from .maps import compute_maps, roi_curves
-from .maps_output import read_reference, write_maps
+from .outlining import read_outlines
 from .voxels import voxel_table
 
 IDS = ("case", "patient", "label", "examiner", "reading", "visit")
@@ -90,7 +93,12 @@ def _analyse(case: Case, folder: Path, fingerprint: str, progress: Progress) -> 
     if analysis.cine.is_still:
         remove_results(folder / "maps")
     else:
-        rois, reference = {"lesion": outlines["contrast"]}, read_reference(analysis, settings)
+        rois, reference = (
+            {"lesion": outlines["contrast"]},
+            read_mask(settings.reference_roi, analysis.cine, analysis.cine.contrast).union
+            if settings.reference_roi
+            else None,
+        )
         maps = compute_maps(roi_curves(analysis, rois, reference, settings, progress), progress)
         voxels = voxel_table(maps.curves, progress)
         write_maps(maps, folder / "maps")
@@ -113,7 +121,7 @@ def _fingerprint(case: Case) -> str:
         (name, digest_files(sorted(each for each in (path.rglob("*") if path.is_dir() else [path]) if each.is_file())))
         for name, path in _inputs(case)
     ]
-    facts = __version__, [getattr(case, name) for name in IDS], case.settings.record(*Stage), contents
+    facts = __version__, [getattr(case, name) for name in IDS], case.settings.record(), contents
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 

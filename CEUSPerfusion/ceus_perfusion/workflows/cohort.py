@@ -7,14 +7,15 @@ from threading import Event
 
 import joblib
 
+from ..core.columns import Columns
 from ..errors import Cancelled, InputError, about
 from ..progress import Progress, silent
-from ..reading.frames import digest_files
-from ..reading.manifest import Case, read_manifest
-from ..settings import DEFAULTS, Settings, Stage
+from ..reading.cines.frames import digest_files
+from ..reading.tables.manifest import Case, read_manifest
+from ..settings import CASE_STAGES, DEFAULTS, Settings
 from ..writing.folder import check_own_folder, result_folder
 from ..writing.report import Section, Table, write_report
-from ..writing.tables import Columns, write_table
+from ..writing.tables import write_table
 from .case import IDS, Outcome, folder_name, run_case
 
 
@@ -95,7 +96,7 @@ def run_cohort(
     cohort = Cohort([finished[case.case] for case in cases])
     analysed = [folders[outcome.case] for outcome in cohort.outcomes if outcome.state != "failed"]
     summary = {
-        "settings": settings.record(*(stage for stage in Stage if stage is not Stage.LEARN)),
+        "settings": settings.record(*CASE_STAGES),
         "input_sha256": digest_files([manifest]),
         "cases": {case: f"cases/{folder.name}" for case, folder in folders.items() if folder in analysed},
         "units": "as in each case's summary.json",

@@ -7,13 +7,14 @@ from typing import Any
 import nrrd
 import numpy as np
 
+from ..core.columns import REFERENCE, Columns, as_columns
 from ..errors import InputError
 from ..kinetics.markers import MARKERS, OWN_TIMES
-from ..reading.tables import read_table
+from ..reading.tables.table import read_table
 from ..writing.folder import read_summary, result_folder
 from ..writing.pictures import display_range, map_picture
-from ..writing.report import REFERENCE, Chart, Picture, Section, Table, Trace, write_report
-from ..writing.tables import Columns, as_columns, write_table
+from ..writing.report import Chart, Picture, Section, Table, Trace, write_report
+from ..writing.tables import write_table
 
 _VISITS = ("first", "second")
 _SHOULD_AGREE = ("model", "interval", "smooth", "as_published", "hot_spot", "window")

@@ -5,17 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.columns import as_columns
 from ..errors import InputError
 from ..progress import Progress, silent
 from ..reading import read_cine
 from ..settings import DEFAULTS, Settings
 from ..simulation import Phantom, Scanner
 from ..threads import in_threads
-from ..writing.folder import Staged, check_own_folder, result_folder
+from ..writing.folder import Staged, result_folder
 from ..writing.images import write_image
-from ..writing.tables import as_columns, write_table
-from .maps import Maps
-from .maps_output import run_maps
+from ..writing.tables import write_table
 
 DEMO = Scanner(Phantom(frames=600, fps=10), tinted=True, out_of_plane=tuple(range(330, 342)))
 _MOST_CASES = 1000
@@ -27,11 +26,11 @@ class SimulatedCohort:
     warnings: list[str] = field(default_factory=list)
 
 
-def run_demo(out: Path, settings: Settings = DEFAULTS, progress: Progress = silent) -> Maps:
-    check_own_folder(out, "maps")
-    with result_folder(out / "input", "demo", {"simulated": True}) as staged:
+def simulate_demo(folder: Path, settings: Settings = DEFAULTS, progress: Progress = silent) -> tuple[Path, Path]:
+    """The demo's cine, and its ROI."""
+    with result_folder(folder, "demo", {"simulated": True}) as staged:
         _write_case(DEMO, staged, "", settings, progress)
-    return run_maps(out / "input" / "cine.dcm", out, out / "input" / "roi.nrrd", settings, progress)
+    return folder / "cine.dcm", folder / "roi.nrrd"
 
 
 def write_sample(folder: Path, progress: Progress = silent) -> Path:

@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from ..core.columns import as_columns
 from ..errors import InputError
-from ..reading.cells import read_label
 from ..reading.cine import Cine
-from ..reading.tables import read_table
-from ..settings import DEFAULTS, Settings, Stage, names_of
+from ..reading.tables.cells import read_label
+from ..reading.tables.table import read_table
+from ..settings import CINE_STAGES, DEFAULTS, LesionSettings, Settings, WindowSettings, names_of
 from ..writing.folder import result_folder
 from ..writing.images import write_image
-from ..writing.tables import as_columns, write_table
+from ..writing.tables import write_table
 from .case import folder_name
-from .common_output import CINE_STAGES
 
 _HEADER = b"case,patient,cine,roi"
-_STAGES = (*CINE_STAGES, Stage.FEATURES, Stage.LESION)
+_STAGES = (*CINE_STAGES, WindowSettings, LesionSettings)
 
 
 def add_case(

@@ -5,35 +5,33 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.columns import Columns, as_columns
+from ..core.quantity import SIGNAL_UNITS
 from ..errors import InputError, about
 from ..kinetics.arrival import find_arrival
-from ..kinetics.markers import SIGNAL_UNITS
-from ..kinetics.signal import echo_power, on_scale
 from ..motion.rejection import flashes
-from ..progress import Progress, silent
-from ..reading.curves import Curves, read_curves
-from ..reading.frames import digest_files
-from ..settings import CURVE_SETTINGS, DEFAULTS, Settings
-from ..writing.folder import result_folder
-from ..writing.report import Section, Table, write_report
-from ..writing.tables import Columns, as_columns, write_table
-from . import common_output as common
-from . import fitting, methods_text
+from ..reading.cines.frames import digest_files
+from ..reading.tables.curves import Curves, read_curves
+from ..sampling.signal import echo_power, on_scale
+from ..settings import Settings
+from ..writing import common as common
+from . import fitting
 from .fitting import Episode, Fitted
-
-_CURVES_PER_TABLE = 6
 
 
 @dataclass(frozen=True, eq=False)
 class TableFit:
     fitted: Fitted
+    settings: Settings
+    baselines: dict[str, float | None]
     unit: str
     markers: Columns
+    models: Columns
+    digest: str
     warnings: list[str]
 
 
-def run_fit(table: Path, out: Path, settings: Settings = DEFAULTS, progress: Progress = silent) -> TableFit:
-    progress("Fitting curves", 0.0)
+def fit_file(table: Path, settings: Settings) -> TableFit:
     read = read_curves(table)
     scale, unit, curves = _on_scale(read, settings, table)
     settings = settings.updated(model=settings.model or "emg", scale=scale)
@@ -59,36 +57,7 @@ def run_fit(table: Path, out: Path, settings: Settings = DEFAULTS, progress: Pro
     ]
     rows, warnings = fitted.marker_rows(), [*read.warnings, *late, *fitted.warnings()]
 
-    markers = as_columns(rows)
-    summary = {
-        "settings": {name: getattr(settings, name) for name in CURVE_SETTINGS},
-        "input_sha256": digest_files([table]),
-        "units": {"time_s": "s", "signal": unit} | common.marker_units(markers, unit),
-        "warnings": warnings,
-    }
-    tables = [
-        Table(
-            "Markers, with standard errors",
-            common.readable_markers(as_columns(rows[start : start + _CURVES_PER_TABLE]), unit, scale),
-        )
-        for start in range(0, len(rows), _CURVES_PER_TABLE)
-    ]
-    sections = [
-        Section("Curves", items=[*common.curve_charts("Curves and their fits", fitted, unit), *tables]),
-        *common.models_section(models, unit),
-        Section(
-            "Methods",
-            f"Every sample was fitted, in {unit}. {methods_text.fitting_methods(fitted, baselines)} "
-            "Standard errors are HC3 sandwich estimates.",
-        ),
-    ]
-    with result_folder(out, "fit", summary) as staged:
-        for name, columns in {"tic": fitted.curve_table(), "markers": markers, "models": models}.items():
-            if columns:
-                write_table(staged.path(f"{name}.csv"), columns)
-        write_report(staged.path("report.html"), "Fitted curves", sections, warnings)
-        progress("Fitting curves", 1.0)
-    return TableFit(fitted, unit, markers, warnings)
+    return TableFit(fitted, settings, baselines, unit, as_columns(rows), models, digest_files([table]), warnings)
 
 
 def _on_scale(read: Curves, settings: Settings, table: Path) -> tuple[str | None, str, dict[str, np.ndarray]]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ..core.columns import Columns, as_columns
+from ..core.runs import runs
 from ..kinetics import Fit, Status, fit_curves
 from ..kinetics.arrival import Arrival
 from ..kinetics.models import MODELS
-from ..reading.screen import runs
 from ..settings import Settings
-from ..writing.tables import Columns, as_columns
 
 _MEANINGS = {
     Status.TOO_FEW_SAMPLES: "has too few samples to be fitted",

@@ -49,8 +49,8 @@ def save_reference(cine: Cine, path: Path) -> None:
     """The reference frame to draw on, blank outside the scanned area. It records which frame it is."""
     from PIL import Image, PngImagePlugin
 
-    from ..reading.drawings import FRAME_KEY
-    from ..reading.masks import recorded_frame
+    from ..reading.masks.drawings import FRAME_KEY
+    from ..reading.masks.rois import recorded_frame
     from ..writing.images import write_image
 
     if path.suffix.lower() not in (".png", ".nrrd"):

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, about
-from ..kinetics.series import Series
-from ..kinetics.signal import on_scale
 from ..lesion.curve import CURVE_FEATURES, curve_features
 from ..lesion.features import OVERLAP_FEATURES, PANE_FEATURES, overlap_features, pane_features
 from ..lesion.hot_spot import HotSpot, find_hot_spot
 from ..lesion.measured import Feature, Measured
+from ..motion import Alignment
 from ..progress import Progress, silent
 from ..reading.cine import Cine, Pane
-from ..reading.masks import to_pane
+from ..reading.screen.twins import to_pane
+from ..sampling.series import Series
+from ..sampling.signal import on_scale
 from ..settings import Settings
 from . import fitting
-from .analysis import Aligned, Analysis
+from .analysis import Analysis, arrival_in
 from .fitting import Episode, Fitted
 from .maps import common_warnings, is_saturated
 from .window import feature_window, made_with
@@ -34,7 +35,7 @@ FEATURES: dict[str, Feature] = {f"{group}_{each.name}": each for group, table in
 class Tracked:
     """The hot spot through time."""
 
-    aligned: Aligned
+    aligned: Alignment
     hot_spot: HotSpot
     window: Episode
     baseline: float | None
@@ -122,7 +123,7 @@ def measure_lesion(
 
 def _track(analysis: Analysis, lesion: np.ndarray, settings: Settings, progress: Progress) -> Tracked:
     aligned = analysis.aligned([lesion], settings, progress)
-    series = analysis.series(aligned, analysis.box_for([lesion]), settings, progress)
+    series = analysis.series(aligned, analysis.region_for([lesion]), settings, progress)
     window = feature_window(analysis, aligned, series, lesion, settings)
     picture, spacing_mm = _enhanced_picture(analysis, series, settings), analysis.cine.contrast.spacing_mm
     sizes = {f"spot_{size if size == 'whole' else f'{size:g}mm'}": size for size in _COMPARED_SIZES} | {
@@ -131,7 +132,7 @@ def _track(analysis: Analysis, lesion: np.ndarray, settings: Settings, progress:
     spots = {name: find_hot_spot(picture, lesion, size, spacing_mm) for name, size in sizes.items()}
     curves = dict(zip(spots, series.means([spot.mask for spot in spots.values()]), strict=True))
     saturated = {name: is_saturated(series, spot.mask) for name, spot in spots.items()}
-    baseline = fitting.held_baseline(settings, aligned.arrival())
+    baseline = fitting.held_baseline(settings, arrival_in(aligned))
 
     def fitted_until(end_s: float) -> Fitted:
         episode, baselines = replace(window, end_s=end_s), dict.fromkeys(curves, baseline)
@@ -160,7 +161,7 @@ def _enhanced_picture(analysis: Analysis, series: Series, settings: Settings) ->
     near = np.flatnonzero(np.abs(series.times_s - cine.require_times_s()[cine.reference_frame]) <= _HOT_SPOT_AVERAGE_S)
     if near.size and not settings.as_published:
         mean = np.mean([series.picture(sample) for sample in near.tolist()], axis=0)
-        np.copyto(series.box.crop(picture), mean, where=np.isfinite(mean))
+        np.copyto(series.region.crop(picture), mean, where=np.isfinite(mean))
     return picture
 
 

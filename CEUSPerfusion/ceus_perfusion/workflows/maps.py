@@ -7,23 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from ..core.columns import REFERENCE, Columns, as_columns
 from ..errors import InputError, about
 from ..kinetics import Fit, Status, regions
 from ..kinetics.dispersion import dispersion
 from ..kinetics.markers import describe
-from ..kinetics.series import Series
+from ..motion import Alignment
 from ..progress import Progress, silent
+from ..sampling.series import Series
 from ..settings import Settings
 from ..threads import in_threads
-from ..writing.report import REFERENCE
-from ..writing.tables import Columns, as_columns
 from . import fitting
-from .analysis import Aligned, Analysis
+from .analysis import Analysis, arrival_in
 from .fitting import Fitted
 
 WHOLE_PANE = "pane"
 SATURATED_SHARE = 0.03  # of a pixel's frames, or of an ROI's pixels and frames
-_LEAST_SIMILARITY = 0.3
 MAIN_MARKERS = (
     "peak",
     "ttp",
@@ -48,7 +47,7 @@ class RoiCurves:
     settings: Settings
     rois: Mapping[str, np.ndarray]
     reference: np.ndarray | None
-    aligned: Aligned
+    aligned: Alignment
     series: Series
     baseline: float | None
     fitted: Fitted  # the ROIs, then the reference
@@ -122,11 +121,11 @@ def roi_curves(
         if not (mask & analysis.usable).any():
             raise InputError(f"The ROI {name!r} is empty, or lies outside the scanned area. Draw it on the tissue.")
     aligned = analysis.aligned(masks, settings, progress)
-    series = analysis.series(aligned, analysis.box_for(masks), settings, progress)
+    series = analysis.series(aligned, analysis.region_for(masks), settings, progress)
     episodes = fitting.episodes_of(aligned.times_s, aligned.motion.flash, series.span_s, settings)
     if not episodes:
         raise InputError(f"{cine.name} shows no flash with five frames after it. Give its end as --time-zero S.")
-    baseline = fitting.held_baseline(settings, aligned.arrival())
+    baseline = fitting.held_baseline(settings, arrival_in(aligned))
 
     progress("Fitting the ROIs", 0.0)
     parts = {
@@ -138,7 +137,7 @@ def roi_curves(
     measured = [(series, parts | rois)]
     if reference is not None:
         measured.append(
-            (analysis.series(aligned, analysis.box_for([reference]), settings, progress), {REFERENCE: reference})
+            (analysis.series(aligned, analysis.region_for([reference]), settings, progress), {REFERENCE: reference})
         )
     curves, saturated = dict[str, np.ndarray](), dict[str, bool]()
     for each, named in measured:
@@ -165,7 +164,7 @@ def compute_maps(curves: RoiCurves, progress: Progress = silent) -> Maps:
         maps[name] = np.full(pane.shape, np.nan, np.float32)
         maps[name][pixels] = values
 
-    saturated = series.saturation[series.box.crop(pixels)] > SATURATED_SHARE
+    saturated = series.saturation[series.region.crop(pixels)] > SATURATED_SHARE
     for episode in curves.fitted.episodes:
         part = series.between(episode.start_s, episode.end_s)
         options = {"weights": part.counts, "errors": True, "saturated": saturated, "thorough": False}
@@ -181,7 +180,7 @@ def compute_maps(curves: RoiCurves, progress: Progress = silent) -> Maps:
     if spacing_mm := pane.spacing_mm:  # meanwhile another core finds the digest that the summary needs
         jobs: list[Callable[[], Any]] = [lambda: dispersion(series, spacing_mm), lambda: analysis.digest]
         alike, _ = in_threads(operator.call, jobs)
-        paint("dispersion", alike[series.box.crop(pixels)])
+        paint("dispersion", alike[series.region.crop(pixels)])
     if curves.reference is not None:
         normal = curves.fitted.enhancement(REFERENCE)
         paint(
@@ -214,18 +213,11 @@ def compute_maps(curves: RoiCurves, progress: Progress = silent) -> Maps:
 
 
 def is_saturated(series: Series, mask: np.ndarray) -> bool:
-    return bool(series.saturation[series.box.crop(mask)].sum() > SATURATED_SHARE * mask.sum())
+    return bool(series.saturation[series.region.crop(mask)].sum() > SATURATED_SHARE * mask.sum())
 
 
-def common_warnings(analysis: Analysis, aligned: Aligned, settings: Settings, baseline: float | None) -> list[str]:
-    warnings = [*analysis.cine.warnings, *analysis.tint(settings).warnings]
-    if dropped := (aligned.reasons == "out of plane").sum():
-        warnings.append(f"{dropped} of {len(aligned.reasons)} frames were out of plane and were dropped.")
-    if analysis.cine.b_mode and (usual := np.median(aligned.motion.similarity)) < _LEAST_SIMILARITY:
-        warnings.append(
-            f"Most frames are unlike the reference frame (similarity {usual:.2f}), so their motion is uncertain. "
-            "If it shows another plane, give another --reference-frame."
-        )
+def common_warnings(analysis: Analysis, aligned: Alignment, settings: Settings, baseline: float | None) -> list[str]:
+    warnings = [*analysis.cine.warnings, *analysis.tint(settings).warnings, *aligned.warnings()]
     return warnings + fitting.late_start_warning(settings, baseline, "The clip")
 
 

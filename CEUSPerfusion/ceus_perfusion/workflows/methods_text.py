@@ -1,22 +1,16 @@
 """The sentences of a report's methods paragraph, which say what was really done."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from ..settings import Settings
-from .analysis import BUBBLE_PX, Aligned, Analysis
+from .analysis import BUBBLE_PX, Alignment, Analysis
 from .fitting import Fitted
 
 
-def sampling_methods(analysis: Analysis, aligned: Aligned, settings: Settings) -> str:
+def sampling_methods(analysis: Analysis, aligned: Alignment, settings: Settings) -> str:
     cine, interval_s = analysis.cine, analysis.interval_s(settings)
-    panes = "B-mode and contrast panes" if cine.b_mode else "contrast pane"
-    where = "the whole pane" if aligned.box.shape == cine.contrast.shape else "the tissue around the ROI"
-    motion = {
-        "none": "Motion was not corrected.",
-        "kcf": f"A kernelized correlation filter tracked {where} in the {panes.split()[0]} pane.",
-    }.get(str(settings.motion), f"Every frame was registered ({settings.motion}) on {where}, from the {panes}.")
     signal = {
         "grey": "The signal was the displayed grey level, not linearised.",
         "db": "Grey levels were scaled to decibels with a dynamic range of {:g} dB; {}.",
@@ -30,7 +24,7 @@ def sampling_methods(analysis: Analysis, aligned: Aligned, settings: Settings) -
         samples = f"Frames were averaged over intervals of {interval_s:g} s."
     return (
         f"The cine has {len(aligned.times_s)} frames over {np.ptp(aligned.times_s):.1f} s; frame "
-        f"{cine.reference_frame} was the reference. {motion} {frames_used(aligned.reasons)} {signal} {samples}"
+        f"{cine.reference_frame} was the reference. {aligned.methods()} {signal} {samples}"
     )
 
 
@@ -52,14 +46,4 @@ def fitting_methods(fitted: Fitted, baselines: Mapping[str, float | None]) -> st
     return (
         f"The {model.title} model was fitted by least squares, with its baseline {' or '.join(sorted(levels))}. "
         f"Markers were read off the fitted curve less its baseline, {spans}, and their times count from {zero}."
-    )
-
-
-def frames_used(reasons: Sequence[str] | np.ndarray) -> str:
-    causes, counts = np.unique(reasons, return_counts=True)
-    left_out = ", ".join(f"{count} {cause}" for cause, count in zip(causes, counts, strict=True) if cause)
-    return (
-        f"Of {len(reasons)} frames, {np.sum(np.equal(reasons, ''))} were used ({left_out})."
-        if left_out
-        else "All frames were used."
     )

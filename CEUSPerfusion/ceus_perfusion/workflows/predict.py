@@ -8,21 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from ..core.columns import Columns
 from ..errors import InputError
 from ..learning.model import SIMULATED, Model
 from ..learning.model_file import open_model
 from ..learning.samples import quantiles
 from ..progress import Progress, silent
 from ..reading.cine import Spacing
-from ..reading.features import IDS, FeatureTable, read_features
-from ..reading.frames import digest_files
-from ..reading.provenance import check_made_alike
-from ..reading.tables import Table, column_key
+from ..reading.cines.frames import digest_files
+from ..reading.tables.features import IDS, FeatureTable, read_features
+from ..reading.tables.provenance import check_made_alike
+from ..reading.tables.table import Table, column_key
 from ..writing.folder import SUMMARY, check_own_folder, read_summary, result_folder
 from ..writing.images import write_image
 from ..writing.prediction_report import malignancy_picture, prediction_sections
 from ..writing.report import write_report
-from ..writing.tables import Columns, write_table
+from ..writing.tables import write_table
 
 _TABLES = {"lesion": ("lesions.csv", "features.csv"), "voxel": ("voxels.csv",)}
 _BLOCK_ROWS = 20_000

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.columns import Columns
 from ..errors import InputError
 from ..learning.model import SIMULATED, Model
 from ..learning.model_file import save_model
@@ -13,13 +14,13 @@ from ..learning.recipes import RECIPES, Recipe
 from ..learning.study import Plan, Study, run_study
 from ..learning.validation import FOLDS
 from ..progress import Progress, silent
-from ..reading.features import FeatureTable, read_labelled_features
-from ..reading.frames import digest_files
-from ..reading.provenance import made_with
+from ..reading.cines.frames import digest_files
+from ..reading.tables.features import FeatureTable, read_labelled_features
+from ..reading.tables.provenance import made_with
 from ..settings import DEFAULTS, Settings
 from ..writing.folder import check_own_folder, result_folder
 from ..writing.report import write_report
-from ..writing.tables import Columns, write_table
+from ..writing.tables import write_table
 from ..writing.training_report import training_sections
 from ..writing.training_tables import training_tables
 

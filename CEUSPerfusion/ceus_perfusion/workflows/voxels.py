@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..core.columns import Columns
 from ..kinetics.regions import curve_statistics
 from ..progress import Progress, silent
-from ..writing.tables import Columns
 from .fitting import fit_episode
 from .maps import RoiCurves
 from .window import feature_window, made_with

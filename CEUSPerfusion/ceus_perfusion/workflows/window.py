@@ -6,9 +6,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..kinetics.arrival import find_arrival
-from ..kinetics.series import Series
+from ..motion import Alignment
+from ..sampling.series import Series
 from ..settings import Settings
-from .analysis import Aligned, Analysis
+from .analysis import Analysis, arrival_in
 from .fitting import Episode
 
 _MADE_WITH = ("scale", "dynamic_range", "time_zero", "interval", "motion", "as_published")
@@ -19,7 +20,7 @@ def window_s(settings: Settings) -> float:
 
 
 def feature_window(
-    analysis: Analysis, aligned: Aligned, series: Series, lesion: np.ndarray, settings: Settings
+    analysis: Analysis, aligned: Alignment, series: Series, lesion: np.ndarray, settings: Settings
 ) -> Episode:
     first_s, last_s = series.span_s
     if settings.time_zero is not None:
@@ -28,7 +29,7 @@ def feature_window(
         zero_s, origin = float(aligned.times_s[0]), "its start"
     else:
         # An avascular lesion takes the arrival in the tissue around it. Where nothing enhances, no feature has a time.
-        arrivals_s = find_arrival(series.times_s, series.means([lesion])[0]).time_s, aligned.arrival().time_s, first_s
+        arrivals_s = find_arrival(series.times_s, series.means([lesion])[0]).time_s, arrival_in(aligned).time_s, first_s
         zero_s, origin = next(time_s for time_s in arrivals_s if np.isfinite(time_s)), "the arrival"
     in_span = aligned.times_s[settings.within_span(aligned.times_s)]
     recorded_s = in_span[-1] + np.median(np.diff(aligned.times_s)) - zero_s

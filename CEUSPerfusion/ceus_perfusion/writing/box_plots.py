@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..kinetics.markers import MARKERS, SIGNAL_UNITS
+from ..core.quantity import SIGNAL_UNITS
+from ..kinetics.markers import MARKERS
 from ..learning.model import Model
 from ..lesion.curve import CURVE_FEATURES
 from ..lesion.shape import SHAPE_FEATURES

@@ -6,7 +6,7 @@ import nrrd
 import numpy as np
 
 from ..reading.cine import Cine, Pane, Spacing
-from ..reading.drawings import FRAME_KEY
+from ..reading.masks.drawings import FRAME_KEY
 
 
 def origin_of(cine: Cine, pane: Pane) -> tuple[float, float]:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from ..core.columns import Columns
 from ..learning.classifiers import KINDS
 from ..learning.model import Model
 from ..reading.cine import Spacing
-from ..reading.features import IDS
+from ..reading.tables.features import IDS
 from .box_plots import BOXES_SHOW, box_plots
 from .report import Chart, Picture, Section, Table, Trace
-from .tables import Columns
 
 _MOST_ROWS = 500
 _MOST_EXPLAINED = 12

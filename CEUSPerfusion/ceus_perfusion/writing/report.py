@@ -14,11 +14,10 @@ import numpy as np
 from PIL import Image
 
 from .. import __version__
-from .tables import Columns
+from ..core.columns import REFERENCE, Columns
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777", "#000000")
-REFERENCE = "reference"
 
 
 def colour_of(curve: str, index: int) -> int:

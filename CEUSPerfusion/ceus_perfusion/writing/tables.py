@@ -2,20 +2,15 @@
 
 import csv
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-type Columns = Mapping[str, Any]  # each a sequence or an array, all of one length
+from ..core.columns import Columns
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "'", "\t", "\r")
-
-
-def as_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
-    names = dict.fromkeys(name for row in rows for name in row)
-    return {name: [row.get(name) for row in rows] for name in names}
 
 
 def write_table(path: Path, columns: Columns) -> None:

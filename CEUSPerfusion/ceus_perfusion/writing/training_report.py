@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.columns import Columns, as_columns
 from ..learning.calibration import reliability
 from ..learning.classifiers import KINDS
 from ..learning.intervals import DRAWS, REFITTED_DRAWS, Estimate
@@ -15,7 +16,6 @@ from ..learning.trial import Trial
 from .box_plots import BOXES_SHOW, box_plots
 from .prediction_report import model_table
 from .report import Chart, Section, Table, Trace
-from .tables import Columns, as_columns
 
 _TITLES = {"auroc": "AUROC", "npv": "NPV", "gmean": "G-mean", "sensitivity": "Sensitivity (recall)"}
 _SETS = {

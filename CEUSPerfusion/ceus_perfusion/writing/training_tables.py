@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ..core.columns import Columns, as_columns
 from ..learning.intervals import Estimate
 from ..learning.study import Study
 from ..learning.trial import Trial
-from ..reading.features import FeatureTable
-from .tables import Columns, as_columns
+from ..reading.tables.features import FeatureTable
 
 type Rows = Iterator[dict[str, Any]]
 

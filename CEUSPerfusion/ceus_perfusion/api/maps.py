@@ -1,0 +1,120 @@
+"""Perfusion maps from a cine."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core import Region
+from ..progress import Progress, silent
+from ..workflows.maps import Maps, compute_maps, roi_curves
+from ..writing.maps_folder import write_maps
+from .inputs import CineLike, MaskLike, PathLike, analysis_of, data_frame, reference_of, rois_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class PerfusionMaps:
+    """What `perfusion_maps` returns.
+
+    Attributes
+    ----------
+    maps : dict of str to ndarray
+        Each marker and its ``NAME_se``, the shape of the contrast pane, on the reference frame. NaN is no value.
+    markers, curves : DataFrame
+        ``markers.csv`` and ``tic.csv``: the markers of each ROI's mean curve, and those curves with their fits.
+    warnings : list of str
+    """
+
+    def __init__(self, computed: Maps) -> None:
+        self.computed = computed
+        self.maps = computed.maps
+        self.warnings = computed.warnings
+
+    @cached_property
+    def markers(self) -> "DataFrame":
+        return data_frame(self.computed.curves.marker_table())
+
+    @cached_property
+    def curves(self) -> "DataFrame":
+        return data_frame(self.computed.curves.curve_table())
+
+    def corrected(self, index: int) -> np.ndarray:
+        """One frame's contrast pane, laid on the reference frame.
+
+        Parameters
+        ----------
+        index : int
+            The frame, from 0.
+
+        Returns
+        -------
+        ndarray of uint8
+            Luminance, and 0 where the frame does not show that tissue.
+        """
+        motion = self.computed.curves.aligned.motion
+        frame = range(motion.contrast.count)[index]
+        return motion.transforms[frame].resample(motion.contrast[frame], Region.whole(motion.contrast.shape))
+
+    def track(self, points: ArrayLike) -> np.ndarray:
+        """Follow points of the reference frame through the cine.
+
+        Parameters
+        ----------
+        points : array_like, shape (n, 2)
+            Rows and columns of the contrast pane.
+
+        Returns
+        -------
+        ndarray, shape (frames, n, 2)
+        """
+        return self.computed.curves.aligned.motion.track(np.atleast_2d(np.asarray(points, float)))
+
+    def save(self, folder: PathLike, progress: Progress = silent) -> None:
+        """Write the files of the ``maps`` command into a folder."""
+        write_maps(self.computed, Path(folder), progress)
+
+
+def perfusion_maps(
+    cine: CineLike,
+    roi: MaskLike | Mapping[str, MaskLike] | None = None,
+    *,
+    reference_roi: MaskLike | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> PerfusionMaps:
+    """Correct motion, then fit every pixel's curve and every ROI's mean curve.
+
+    Parameters
+    ----------
+    cine : Cine or path
+        What `read_cine` returns, or what it takes.
+    roi : ndarray, path, or dict of them by name, optional
+        Drawn on the reference frame, the shape of the contrast pane or of the whole frame. Default: the whole pane.
+    reference_roi : ndarray or path, optional
+        Normal tissue to compare the ROIs with.
+    progress : callable, optional
+        Called as ``progress(stage, fraction)``. It may raise to cancel.
+    **settings
+        Those of the ``maps`` command, such as ``dynamic_range=60``. ``model`` may also be a `CurveModel`.
+
+    Returns
+    -------
+    PerfusionMaps
+
+    Raises
+    ------
+    InputError
+        If the input is refused. The message names the cause.
+    """
+    analysis, given = analysis_of(cine, settings, progress)
+    if given.export and "dicom" in given.export:
+        analysis.export_source()  # refuses before the long work
+    curves = roi_curves(
+        analysis, rois_of(roi, analysis.cine), reference_of(reference_roi, analysis.cine), given, progress
+    )
+    return PerfusionMaps(compute_maps(curves, progress))

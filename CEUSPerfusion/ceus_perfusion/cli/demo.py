@@ -1,0 +1,38 @@
+"""The ``demo`` command."""
+
+from argparse import Namespace
+from typing import Any
+
+from ..settings import (
+    CINE_STAGES,
+    ExportSettings,
+    MapSettings,
+    Settings,
+    names_of,
+)
+from .command import add_command, announce, progress_bar, settings_in
+
+
+def add_to(commands: Any) -> None:
+    purpose = "simulate a dual-pane DICOM cine, then analyse it like any other"
+    demo = add_command(commands, "demo", purpose, _demo, names_of(*CINE_STAGES, MapSettings, ExportSettings))
+    demo.add_argument("--cases", type=int, metavar="N", help="simulate N cases and their manifest for cohort instead")
+
+
+def _demo(arguments: Namespace) -> int:
+    from ..api.maps import perfusion_maps
+    from ..workflows.demo import simulate_cohort, simulate_demo
+    from ..writing.folder import check_own_folder
+
+    if arguments.cases is not None:
+        with progress_bar() as progress:
+            cohort = simulate_cohort(arguments.cases, arguments.out, progress)
+        print(cohort.next_step)
+        return 0
+    settings = settings_in(arguments)
+    check_own_folder(arguments.out, "maps")
+    with progress_bar() as progress:
+        cine, roi = simulate_demo(arguments.out / "input", Settings(**settings), progress)
+        result = perfusion_maps(cine, roi, progress=progress, **settings)
+        result.save(arguments.out, progress)
+    return announce(result.warnings, arguments.out)

@@ -1,0 +1,1 @@
+"""Cine files of every format, to frames with their times."""

@@ -1,0 +1,1 @@
+"""ROIs and scribbles, from any mask file."""

@@ -1,0 +1,1 @@
+"""What a scanner's screen shows: its panes, their scanned areas and their tint."""

@@ -1,0 +1,144 @@
+"""Where the panes lie, and which of them is contrast."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ...errors import InputError
+from ..cine import Box, Pane, Role
+from ..cines.frames import Clip
+from .analysis import Screen, bounding, painted
+from .splitting import Split, halves, splits
+
+_UNALIGNED = (
+    "One pane is black at its edges, so its place was inferred from the other's. Check it on the reference frame; "
+    "--contrast-pane X,Y,W,H sets it."
+)
+
+
+def find_panes(
+    screen: Screen, clip: Clip, choice: str | tuple[int, int, int, int] | None, typical_frame: int
+) -> tuple[tuple[Pane, ...], str, tuple[str, ...]]:
+    """The panes, left or top first; where they came from; and any warning."""
+    rows, columns = clip.frames.shape
+    regions = clip.regions or (Pane(0, 0, columns, rows, "unknown", clip.spacing_mm),)
+    regions = tuple(replace(region, spacing_mm=region.spacing_mm or clip.spacing_mm) for region in regions)
+    source = "the header's regions" if clip.regions else "the whole frame"
+    if choice == "whole":
+        whole = bounding(painted((rows, columns), regions))
+        return (_pane(whole, "contrast", regions),), "--contrast-pane", ()
+    boxes: Sequence[Box] = regions
+    notes: tuple[str, ...] = ()
+    if len(regions) == 1 and clip.frames.count > 1:
+        for split in splits(screen, regions[0]):
+            if _shows_two_panes(screen, split, clip, typical_frame):
+                boxes, source, notes = split.boxes, "the pixels", () if split.is_aligned else (_UNALIGNED,)
+                break
+    if isinstance(choice, tuple):
+        return _boxed(Box(*choice), boxes, regions, clip), "--contrast-pane", ()
+    if choice:
+        return _sided(choice, boxes, regions, clip), "--contrast-pane", ()
+    if len(boxes) == 1:
+        return (_pane(boxes[0], "contrast" if clip.frames.count > 1 else "b-mode", regions),), source, ()
+    contrast = _enhancing(screen, boxes)
+    if contrast is None:
+        return tuple(_pane(box, "unknown", regions) for box in boxes), source, notes
+    return _with_roles(boxes, contrast, regions), f"{source}; contrast is the one that enhances", notes
+
+
+def _pane(box: Box, role: Role, regions: Sequence[Pane]) -> Pane:
+    """With the pixel size of the regions that it lies on, if they agree."""
+    shares = [region.overlap(box) for region in regions]
+    spacings = {region.spacing_mm for region, share in zip(regions, shares, strict=True) if share > max(shares) / 4}
+    return Pane(*box.bounds, role, spacings.pop() if len(spacings) == 1 else None)
+
+
+def _with_roles(boxes: Sequence[Box], contrast: int, regions: Sequence[Pane]) -> tuple[Pane, ...]:
+    other: Role = "b-mode" if len(boxes) == 2 else "unknown"
+    return tuple(_pane(box, "contrast" if place == contrast else other, regions) for place, box in enumerate(boxes))
+
+
+def _boxed(box: Box, found: Sequence[Box], regions: Sequence[Pane], clip: Clip) -> tuple[Pane, ...]:
+    rows, columns = clip.frames.shape
+    frame = Box(0, 0, columns, rows)
+    if frame.overlap(box) < box.area:
+        raise InputError(
+            f"{clip.name} is {columns} x {rows} pixels, and --contrast-pane {','.join(map(str, box.bounds))} "
+            "reaches outside it. Give a box within the frame."
+        )
+    twin = _twin(box, found, regions) if len(found) == 2 else None
+    if twin is None or frame.overlap(twin) < twin.area or twin.overlap(box) > box.area / 20:
+        return (_pane(box, "contrast", regions),)
+    boxes = sorted((box, twin), key=lambda each: each.x + each.y)
+    return _with_roles(boxes, boxes.index(box), regions)
+
+
+def _twin(box: Box, found: Sequence[Box], regions: Sequence[Pane]) -> Box | None:
+    """The same anatomy in the other pane."""
+    own, other = sorted(found, key=box.overlap, reverse=True)
+    if len(regions) == 1 and abs(np.subtract(box.shape, other.shape)).max() <= 2:
+        return replace(box, x=other.x, y=other.y)
+    if own.shape == other.shape and len({region.spacing_mm for region in regions}) == 1:
+        return replace(box, x=box.x + other.x - own.x, y=box.y + other.y - own.y)
+    return other if own.overlap(box) > 0.95 * max(own.area, box.area) else None
+
+
+def _sided(side: str, boxes: Sequence[Box], regions: Sequence[Pane], clip: Clip) -> tuple[Pane, ...]:
+    stacked, place = side in ("top", "bottom"), 0 if side in ("left", "top") else -1
+    are_stacked = abs(boxes[-1].y - boxes[0].y) > abs(boxes[-1].x - boxes[0].x)
+    if len(regions) > 1 and are_stacked != stacked:
+        sides = "top or bottom" if are_stacked else "left or right"
+        raise InputError(f"{clip.name} has no {side} pane. Give --contrast-pane {sides}.")
+    if len(regions) == 1:
+        halved = halves(regions[0], stacked)
+        if min(halved[0].shape) < 1:
+            raise InputError(f"{clip.name} is too small to have a {side} pane. Give --contrast-pane whole.")
+        # Halves, unless the pixels show panes that halves would lay on different anatomy.
+        slip_px = [(box.x - half.x, box.y - half.y) for box, half in zip(boxes, halved, strict=False)]
+        if len(boxes) == 1 or are_stacked != stacked or np.ptp(slip_px, axis=0).max() <= 1:
+            boxes = halved
+    return _with_roles(boxes, place % len(boxes), regions)
+
+
+def _course(screen: Screen, box: Box) -> np.ndarray:
+    """A pane's mean level in each sampled frame, without single flashes."""
+    shown = np.ascontiguousarray(box.crop(screen.solid) if box.crop(screen.solid).any() else ~box.crop(screen.marks))
+    levels = np.array([cv2.mean(box.crop(frame), shown.view(np.uint8))[0] for frame in screen.sample])
+    return np.median([levels[:-2], levels[1:-1], levels[2:]], axis=0) if len(levels) > 6 else levels
+
+
+def _enhancing(screen: Screen, boxes: Sequence[Box]) -> int | None:
+    """The pane whose level changes far more than any other's, for its brightness."""
+    courses = [_course(screen, box) for box in boxes]
+    changes = np.array([np.ptp(course) / (course.mean() + 10) for course in courses])
+    second, first = np.argsort(changes)[-2:]
+    course = courses[first]
+    is_steady = np.ptp(course) > 3 * np.median(abs(np.diff(course))) if len(course) > 4 else len(course) > 1
+    return int(first) if is_steady and changes[first] > max(2.5 * changes[second], 0.03) else None
+
+
+def _shows_two_panes(screen: Screen, split: Split, clip: Clip, typical_frame: int) -> bool:
+    """A line down the middle is not enough: a single pane may have one, and must never be split."""
+    contrast = _enhancing(screen, split.boxes)
+    if contrast is not None and _is_anatomy(screen, split.boxes[1 - contrast]):
+        rising, steady = (_course(screen, split.boxes[place]) for place in (contrast, 1 - contrast))
+        if rising.min() < 0.75 * steady.min() or np.ptp(rising) > 0.4 * rising.mean():
+            return True
+    if not all(_is_anatomy(screen, box) for box in split.boxes):
+        return False
+    if split.are_twins:
+        return True
+    colours = clip.frames.colour(typical_frame)
+    first, second = (np.array(cv2.mean(box.crop(colours))[:3]) + 1 for box in split.boxes)
+    return bool(abs(first / first.sum() - second / second.sum()).max() > 0.04)
+
+
+def _is_anatomy(screen: Screen, box: Box) -> bool:
+    """Whether a pane shows textured tissue in every frame, as B-mode does."""
+    solid = box.crop(screen.solid)
+    if solid.mean() < 0.25:
+        return False
+    typical = np.mean([box.crop(frame)[::2, ::2][solid[::2, ::2]] for frame in screen.sample[::4]], axis=0)
+    return bool(_course(screen, box).min() > 15 and typical.std() > 3)

@@ -1,0 +1,1 @@
+"""From aligned frames to curves: linearise, warp, average over intervals, and pool."""
