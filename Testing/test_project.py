@@ -47,7 +47,8 @@ def test_help_loads_no_numerical_library():
 
 
 def test_the_manual_names_every_setting_model_and_marker():
-    assert [name for name in DESCRIPTIONS if f"`{option(name)}`" not in text("commands.md")] == []
+    manual = "".join(map(text, PAGES))
+    assert [name for name in DESCRIPTIONS if f"`{option(name)}`" not in manual] == []
     assert [
         name for name in {*MODELS, *MARKERS} - {"baseline", "malignancy"} if f"`{name}`" not in text("methods.md")
     ] == []

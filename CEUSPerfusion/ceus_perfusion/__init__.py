@@ -18,6 +18,13 @@ _HOMES = {
     "fit_curves": ".kinetics",
     "fit_table": ".api.curves",
     "FittedTable": ".api.curves",
+    "measure_lesion": ".api.lesion",
+    "analyse_cohort": ".api.cohort",
+    "compare_visits": ".api.visits",
+    "study_statistics": ".api.statistics",
+    "train_model": ".api.learning",
+    "read_model": ".api.learning",
+    "predict": ".api.learning",
 }
 __all__ = ["InputError", *_HOMES]
 

@@ -8,6 +8,7 @@ from ..settings import (
     CINE_STAGES,
     CURVE_SETTINGS,
     ExportSettings,
+    LiverSettings,
     MapSettings,
     names_of,
 )
@@ -15,7 +16,7 @@ from .command import CINE_HELP, MASK_HELP, add_command, announce, progress_bar, 
 
 
 def add_to(commands: Any) -> None:
-    settings = names_of(*CINE_STAGES, MapSettings, ExportSettings)
+    settings = names_of(*CINE_STAGES, MapSettings, LiverSettings, ExportSettings)
     maps = add_command(commands, "maps", "correct motion and fit every pixel's curve", _maps, settings)
     maps.add_argument("cine", type=Path, nargs="+", metavar="CINE", help=CINE_HELP)
     maps.add_argument("--roi", type=Path, metavar="MASK", help=f"{MASK_HELP}. Default: the whole pane")

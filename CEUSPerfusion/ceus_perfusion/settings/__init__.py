@@ -8,6 +8,7 @@ from .lesion import LesionSettings, WindowSettings
 from .motion import FrameSettings, MotionSettings
 from .reading import SIDES, ReadSettings
 from .stage import Description, Stage, names_of, option
+from .studies import LiverSettings
 
 __all__ = [
     "CASE_STAGES",
@@ -24,6 +25,7 @@ __all__ = [
     "FrameSettings",
     "LearningSettings",
     "LesionSettings",
+    "LiverSettings",
     "MapSettings",
     "MotionSettings",
     "ReadSettings",

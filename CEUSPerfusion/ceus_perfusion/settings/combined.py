@@ -11,10 +11,11 @@ from .lesion import LesionSettings, WindowSettings
 from .motion import FrameSettings, MotionSettings
 from .reading import ReadSettings
 from .stage import Description, Stage, names_of
+from .studies import LiverSettings
 
 # From a cine's file to its fitted curves.
 CINE_STAGES = (ReadSettings, MotionSettings, FrameSettings, SignalSettings, SamplingSettings, FitSettings)
-CASE_STAGES = (*CINE_STAGES, MapSettings, WindowSettings, LesionSettings, ExportSettings)
+CASE_STAGES = (*CINE_STAGES, MapSettings, LiverSettings, WindowSettings, LesionSettings, ExportSettings)
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Settings(
     LearningSettings,
     LesionSettings,
     WindowSettings,
+    LiverSettings,
     MapSettings,
     FitSettings,
     SamplingSettings,

@@ -1,0 +1,1 @@
+"""Change over visits, and repeatability."""
