@@ -201,3 +201,11 @@ def test_real_exports_give_their_curves_and_nothing_else(real_data):
     thyroid = read_curves(real_data / "curves/thyroid_bolus.csv")
     assert thyroid.times_s[thyroid.values["nodule"].argmax()] == 8.1
     assert len(read_manifest(real_data / "breast-bmode/manifest.csv")) == 124
+
+
+def test_a_data_frame_reads_like_its_file():
+    frame = pd.DataFrame(FEATURES[1:], columns=FEATURES[0]).assign(note="0,5", age=[61.0, np.nan, 70.0])
+    table = read_table(frame.set_index("patient"))
+    assert table.names == ("patient", "label", "area", "note", "age")
+    assert table.text("patient") == ["007", "7", "NA"] and table.text("age") == ["61", "", "70"]
+    np.testing.assert_array_equal(table.numbers("area"), [12.125, np.nan, 0.5])

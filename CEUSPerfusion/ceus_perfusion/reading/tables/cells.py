@@ -1,5 +1,6 @@
 """Numbers and labels as people and their spreadsheets write them."""
 
+import datetime
 import re
 from collections.abc import Iterable
 from typing import Literal
@@ -19,6 +20,7 @@ _WRITTEN = {
     mark: re.compile(rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?%?")
     for mark, group in (".,", ",.")
 }
+_LARGEST_EXACT = 2**53  # beyond, a float skips whole numbers
 _LABELS: dict[str, Label] = dict.fromkeys(("benign", "b", "0"), "benign")
 _LABELS |= dict.fromkeys(("malignant", "m", "1"), "malignant")
 
@@ -26,6 +28,19 @@ _LABELS |= dict.fromkeys(("malignant", "m", "1"), "malignant")
 def tidy(cell: str) -> str:
     cell = cell.translate(_FULL_WIDTH)
     return _GROUP_SPACE.sub("", cell.replace("\N{MINUS SIGN}", "-")).removeprefix("'")
+
+
+def as_text(value: object) -> str:
+    """A workbook's or a data frame's value, written so that it reads back the same whatever the other cells hold."""
+    if isinstance(value, datetime.timedelta):
+        sign = "-" if value.total_seconds() < 0 else ""
+        minutes, seconds = divmod(abs(value.total_seconds()), 60)
+        return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    if isinstance(value, float):
+        if value.is_integer() and abs(value) < _LARGEST_EXACT:
+            return str(int(value))
+        return f"{value}0" if _EITHER_WAY.fullmatch(str(value)) else str(value)
+    return "" if value is None else str(value)
 
 
 def is_number(cell: str) -> bool:

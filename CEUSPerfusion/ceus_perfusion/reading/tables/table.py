@@ -5,17 +5,26 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import batched
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...errors import InputError
 from ..limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, parsing
 from .cells import MISSING, Label, decimal_marks, is_number, read_label, to_number
+from .frames import names_and_cells
 from .layout import find_table
 
-__all__ = ["Table", "column_key", "read_label", "read_table"]
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
+type TableSource = str | PathLike[str] | DataFrame
+
+__all__ = ["Table", "TableSource", "column_key", "read_label", "read_table"]
+
+DATA_FRAME = Path("The data frame")  # stands for a file in messages; its parent is the working folder
 _HEAD_ROWS = 300  # enough to tell what kind of column one is
 _INDEX = re.compile(r"|#|index|level_0|unnamed:?_\d+(\.\d+)?|\.\.\.1")
 _COUNTER = re.compile(r"x|n|no\.?|nr\.?|idx|row_?(id|no|number)|s\.?no\.?")
@@ -116,10 +125,15 @@ def _is_identifier(name: str) -> bool:
 
 
 def read_table(
-    path: Path | str, is_key: Callable[[str], bool] = _is_identifier, numeric_key: bool = False, units: bool = False
+    path: TableSource, is_key: Callable[[str], bool] = _is_identifier, numeric_key: bool = False, units: bool = False
 ) -> Table:
     """``is_key`` knows a name of the header row, which tells that row from titles, and the separator or sheet too.
     With ``units``, those in a row below the header join the columns' names."""
+    if not isinstance(path, str | PathLike):
+        names, cells = names_and_cells(path)
+        if not cells.size:
+            raise InputError(f"{DATA_FRAME} is empty. Fill it in.")
+        return _named_columns(Table(DATA_FRAME, tuple(names), np.arange(len(cells)), cells))
     path, numbers, blocks = Path(path), list[int](), []
     with parsing(path, "a table"):
         names, body = find_table(path, is_key, numeric_key, units)
