@@ -23,7 +23,8 @@ from .volumes import ijk_to_ras, publish_map
 
 
 def _xy_matrix(transform: Any) -> np.ndarray:
-    return transform.matrix[[1, 0]][:, [1, 0, 2]]
+    origin, along_x, along_y = transform.apply(np.array([[0.0, 0], [0, 1], [1, 0]]))[:, ::-1]
+    return np.column_stack([along_x - origin, along_y - origin, origin])
 
 
 class Perfusion(Loading):
