@@ -2,11 +2,20 @@
 
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from .. import parsing
 from ..errors import InputError
 from ..parsing import Parser
+
+# What becomes of results that differ in a setting, when they are trained on, scored or compared together:
+#   refuse  they measure different things
+#   warn    they measure one thing in two ways, and a hard case may need its own
+#   clock   each cine has its own clock, so the number may differ, but all are given one or none is
+#   allow   the setting changes no number, or belongs to one cine; it is not recorded with the features
+type Mixing = Literal["refuse", "warn", "clock", "allow"]
+
+_OF_ONE_CINE = (Path, parsing.frames, parsing.box)
 
 
 @dataclass(frozen=True)
@@ -17,14 +26,21 @@ class Description:
     metavar: str = ""
     unit: str = ""
     choices: tuple[str, ...] = ()
+    mixing: Mixing = "refuse"
 
 
-def setting(default: Any, title: str, help: str, parse: Parser, metavar: str, unit: str = "") -> Any:
-    return field(default=default, metadata={"about": Description(title, help, parse, metavar, unit)})
+def setting(
+    default: Any, title: str, help: str, parse: Parser, metavar: str, unit: str = "", mixing: Mixing | None = None
+) -> Any:
+    """Unless ``mixing`` says otherwise, cases must agree in all but files, frames and boxes."""
+    if mixing is None:
+        mixing = "allow" if parse in _OF_ONE_CINE else "refuse"
+    return field(default=default, metadata={"about": Description(title, help, parse, metavar, unit, mixing=mixing)})
 
 
-def choice(default: Any, title: str, help: str, *choices: str) -> Any:
-    return field(default=default, metadata={"about": Description(title, help, parsing.word(*choices), choices=choices)})
+def choice(default: Any, title: str, help: str, *choices: str, mixing: Mixing = "refuse") -> Any:
+    about = Description(title, help, parsing.word(*choices), choices=choices, mixing=mixing)
+    return field(default=default, metadata={"about": about})
 
 
 def option(name: str) -> str:
@@ -61,6 +77,12 @@ class Stage:
 
 def names_of(*stages: type[Stage]) -> list[str]:
     return list(dict.fromkeys(each.name for stage in stages for each in fields(stage)))
+
+
+def names_recorded(*stages: type[Stage]) -> list[str]:
+    """The settings of these stages that say how a result was made."""
+    described = {each.name: each.metadata["about"] for stage in stages for each in fields(stage)}
+    return [name for name, about in described.items() if about.mixing != "allow"]
 
 
 def _recorded(value: Any) -> Any:
