@@ -1,8 +1,10 @@
 """What is refused at the door: input past the stated limits, and files that a library cannot parse."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 
 from ..errors import Cancelled, InputError
 from ..parsing import MAX_FRAMES
@@ -16,6 +18,12 @@ MAX_TABLE_BYTES = 2**30
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 50_000_000
+
+# What the system refuses whatever a file holds. A damaged header can cause others, such as a seek before the start.
+_SYSTEM_ERRORS = (
+    errno.ENOENT, errno.EACCES, errno.EPERM, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EIO, errno.ENOSPC,
+    errno.EMFILE, errno.ENOMEM, errno.EROFS,
+)  # fmt: skip
 
 
 def check_size(name: object, count: int, shape: tuple[int, int]) -> None:
@@ -44,12 +52,29 @@ def cut_short(name: object, detail: str) -> InputError:
 
 @contextmanager
 def parsing(name: object, what: str) -> Iterator[None]:
-    """Parsers raise nearly anything on damaged bytes. Their messages may quote the file, so none is passed on."""
+    """Turns what a parser raises into a refusal with its cause. Its message may quote the file, so is not passed on."""
     try:
         yield
     except (InputError, Cancelled):
         raise
+    except MemoryError as error:
+        raise InputError(f"{name} needs more memory than is free. Close other programs, or shorten it.") from error
     except Exception as error:
-        if isinstance(error, OSError) and error.strerror and error.filename:
-            raise InputError(f"{name} cannot be opened: {error.strerror}. Check the path and its rights.") from error
-        raise cut_short(name, f"it cannot be read as {what}") from error
+        if isinstance(error, OSError) and error.errno in _SYSTEM_ERRORS:
+            raise InputError(f"{name} cannot be opened: {error.strerror}. Check the path and the disk.") from error
+        if _is_our_fault(error):
+            raise InputError(
+                f"{name} could not be read through a fault of CEUSPerfusion or its packages, not of the file "
+                f"({type(error).__name__}: {error}). Update the packages, and report it if it stays."
+            ) from error
+        raise InputError(
+            f"{name} cannot be read as {what}: it is cut short, or is of a kind that is not read. "
+            "Copy it again, or export it in another format."
+        ) from error
+
+
+def _is_our_fault(error: Exception) -> bool:
+    """Bad bytes do not make a name or a module go missing: a mistake of ours or an outdated package does."""
+    lacks_function = isinstance(error, AttributeError) and isinstance(error.obj, ModuleType | type)
+    lacks_option = isinstance(error, TypeError) and "unexpected keyword argument" in str(error)
+    return lacks_function or lacks_option or isinstance(error, ImportError | NameError)
