@@ -8,20 +8,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image
-from pydicom import Dataset, FileMetaDataset, encaps, uid
+from pydicom import Dataset, FileMetaDataset, encaps, tag, uid
 
 from .. import SIMULATOR
 from ..progress import Progress, silent
 from ..threads import in_threads
 from .phantom import Phantom
+from .tissue import Tissue
 
-BASELINE_GREY = 18.0
 _AMBER = (255 * np.linspace(0, 1, 256)[:, None] ** [0.62, 1.0, 1.9]).round().astype(np.uint8)
 
 
 @dataclass(frozen=True)
 class Scanner:
-    phantom: Phantom = field(default_factory=Phantom)
+    phantom: Tissue = field(default_factory=Phantom)
     contrast_side: str = "right"  # "whole" leaves the B-mode pane out
     fan: bool = False
     overlays: bool = True
@@ -35,7 +35,8 @@ class Scanner:
     def corners(self) -> dict[str, tuple[int, int]]:
         """Each pane's x and y on the screen."""
         rows, columns = self.phantom.shape
-        top, left = max(40, rows // 4), max(32, columns // 4)
+        top = max(40, rows // 4)
+        left = max(32, columns // 4)
         if self.contrast_side == "whole":
             return {"contrast": (left, top)}
         roles = ("contrast", "b-mode") if self.contrast_side == "left" else ("b-mode", "contrast")
@@ -54,7 +55,8 @@ class Scanner:
         screen = self._furniture[0].copy()
         rows, columns = self.phantom.shape
         for role, (x, y) in self.corners.items():
-            grey = self._contrast(frame) if role == "contrast" else self._b_mode(frame)
+            pane = self.phantom.contrast_pane if role == "contrast" else self.phantom.b_mode_pane
+            grey = pane(frame, self.noise, frame in self.out_of_plane)
             grey = (np.clip(grey, 0, 255) + 0.5).astype(np.uint8) * self.scanned
             rgb = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
             screen[y : y + rows, x : x + columns] = cv2.LUT(rgb, self._palette[None]) if role == "contrast" else rgb
@@ -72,34 +74,6 @@ class Scanner:
         dataset.save_as(path, enforce_file_format=True)
         return path
 
-    def _contrast(self, frame: int) -> np.ndarray:
-        phantom = self.phantom
-        if any(0 < flash_s - frame / phantom.fps <= 0.35 for flash_s in phantom.flashes_s):
-            return 235 + 5 * self._noise(frame, 0)
-        signal = phantom.in_frame(phantom.enhancement(frame), frame)
-        if frame in self.out_of_plane:
-            signal = np.median(signal) * np.exp(0.3 * self._other_tissue)
-        if phantom.dynamic_range is None:
-            return BASELINE_GREY + signal + self.noise * (4 + 0.14 * signal) * self._noise(frame, 0)
-        spread = 0.45 * self.noise  # speckle multiplies the echo power and leaves its mean
-        power = signal + 10 ** (BASELINE_GREY * phantom.dynamic_range / 2550)
-        return (np.log(power) + spread * self._noise(frame, 0) - spread**2 / 2) * (1107.45 / phantom.dynamic_range)
-
-    def _b_mode(self, frame: int) -> np.ndarray:
-        tissue = self.phantom.in_frame(self._planes[frame in self.out_of_plane], frame)
-        return tissue + 5 * self.noise * self._noise(frame, 1)
-
-    def _noise(self, frame: int, stream: int) -> np.ndarray:
-        return self.phantom.field(100 + 2 * frame + stream, 0.8, 1.2)
-
-    @cached_property
-    def _other_tissue(self) -> np.ndarray:
-        return self.phantom.field(4, 8)
-
-    @cached_property
-    def _planes(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.phantom.b_mode(0), self.phantom.b_mode(1)
-
     @cached_property
     def _palette(self) -> np.ndarray:
         return _AMBER if self.tinted else np.repeat(np.arange(256, dtype=np.uint8)[:, None], 3, axis=1)
@@ -108,9 +82,11 @@ class Scanner:
     def _furniture(self) -> tuple[np.ndarray, np.ndarray]:
         """What never changes on the screen, and its mask."""
         rows, columns = self.phantom.shape
-        lefts, (_, top) = [x for x, _ in self.corners.values()], self.corners["contrast"]
+        lefts = [x for x, _ in self.corners.values()]
+        _, top = self.corners["contrast"]
         screen = np.zeros((rows + 2 * top, min(lefts) + max(lefts) + columns, 3), np.uint8)
-        white, font = (235, 235, 235), cv2.FONT_HERSHEY_SIMPLEX
+        white = (235, 235, 235)
+        font = cv2.FONT_HERSHEY_SIMPLEX
         cv2.putText(screen, self.patient_name.replace("^", " "), (8, 18), font, 0.45, white)
         cv2.putText(screen, "MI 0.07", (8, len(screen) - 10), font, 0.4, white)
         bar_rows = min(256, rows - 16)
@@ -144,8 +120,13 @@ class Scanner:
         dataset.StudyDate = "20000101"
         dataset.StudyTime = "120000"
         dataset.NumberOfFrames = self.phantom.frames
-        dataset.FrameTime = f"{1000 / self.phantom.fps:.10g}"
-        dataset.FrameIncrementPointer = 0x00181063
+        steps_ms = 1000 * np.diff(self.phantom.times_s)
+        if np.allclose(steps_ms, 1000 / self.phantom.fps):
+            dataset.FrameTime = f"{1000 / self.phantom.fps:.10g}"
+            dataset.FrameIncrementPointer = tag.Tag("FrameTime")
+        else:
+            dataset.FrameTimeVector = [f"{step_ms:.8g}" for step_ms in (0, *steps_ms)]
+            dataset.FrameIncrementPointer = tag.Tag("FrameTimeVector")
         dataset.SamplesPerPixel = 3
         dataset.PhotometricInterpretation = "YBR_FULL_422"
         dataset.PlanarConfiguration = 0
@@ -160,7 +141,9 @@ class Scanner:
 
     def _region(self, x: int, y: int) -> Dataset:
         region = Dataset()
-        region.RegionSpatialFormat, region.RegionDataType, region.RegionFlags = 1, 1, 0
+        region.RegionSpatialFormat = 1  # 2D
+        region.RegionDataType = 1  # tissue
+        region.RegionFlags = 0
         region.RegionLocationMinX0, region.RegionLocationMaxX1 = x, x + self.phantom.shape[1] - 1
         region.RegionLocationMinY0, region.RegionLocationMaxY1 = y, y + self.phantom.shape[0] - 1
         region.PhysicalUnitsXDirection = region.PhysicalUnitsYDirection = 3  # cm
