@@ -50,7 +50,11 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def announce(warnings: Iterable[str], out: Path) -> int:
+    from ..writing.staging import KEPT
+
     warn(warnings)
+    if (out / KEPT).is_dir():
+        print(f"Results of another input or version are kept in {out / KEPT}")
     print(f"Done. Open {out / 'report.html'}")
     return 0
 

@@ -1,5 +1,6 @@
 """The one reader of curve tables, manifests and feature tables."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -56,6 +57,13 @@ class Table:
 
     def where(self, index: int, name: str | None = None) -> str:
         return f"{self.path}, row {self.rows[index]}" + (f", column {self.find(name)!r}" if name else "")
+
+    def digest(self) -> str:
+        """Of the file; or of the cells, where they came from a data frame."""
+        if self.path != DATA_FRAME:
+            with self.path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.sha256(repr((self.names, self.cells.tolist())).encode()).hexdigest()
 
     def take(self, indices: np.ndarray | slice) -> "Table":
         return replace(self, rows=self.rows[indices], cells=self.cells[indices])
