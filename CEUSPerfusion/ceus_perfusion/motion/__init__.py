@@ -1,6 +1,7 @@
-"""Follows the tissue through a cine, and finds the frames that should not be measured."""
+"""Follows the tissue through a cine, and finds the frames and pixels that should not be measured."""
 
 from .alignment import Alignment, check_frames, choose_frames
-from .survey import Motion, follow, region_around
+from .events import Event
+from .following import Motion, follow, region_around
 
-__all__ = ["Alignment", "Motion", "check_frames", "choose_frames", "follow", "region_around"]
+__all__ = ["Alignment", "Event", "Motion", "check_frames", "choose_frames", "follow", "region_around"]

@@ -8,7 +8,9 @@ from ..core import Region
 from ..core.columns import Columns
 from ..errors import InputError
 from ..settings import FrameSettings
-from .survey import Motion
+from .events import Event
+from .following import Motion
+from .transforms import rotation_deg
 
 _LEAST_SIMILARITY = 0.3
 
@@ -17,6 +19,7 @@ _LEAST_SIMILARITY = 0.3
 class Alignment:
     motion: Motion
     reasons: np.ndarray  # why each frame is left out; empty where it is used
+    events: tuple[Event, ...] = ()
 
     @property
     def times_s(self) -> np.ndarray:
@@ -25,6 +28,16 @@ class Alignment:
     @property
     def used(self) -> np.ndarray:
         return self.reasons == ""
+
+    @property
+    def disturbed(self) -> bool:
+        """Whether an event has left markers that may not be those of an undisturbed exam."""
+        return not all(event.is_harmless for event in self.events)
+
+    @property
+    def levels(self) -> np.ndarray:
+        """The followed region's mean of ``contrast`` in every frame."""
+        return self.motion.levels
 
     def contrast(self, frame: int) -> np.ndarray:
         """The frame's contrast levels, as recorded."""
@@ -37,13 +50,13 @@ class Alignment:
     def table(self, mask: np.ndarray) -> Columns:
         """motion.csv. The shift is that of the tissue at the mask's centroid."""
         centroid = np.argwhere(mask).mean(axis=0)
-        dy_px, dx_px = (self.motion.track(centroid[np.newaxis])[:, 0] - centroid).round(3).T
+        shifts_px = (self.motion.track(centroid[np.newaxis])[:, 0] - centroid).round(3)
+        steps = self.motion.acquisition.grid.steps
         return {
-            "frame": np.arange(len(dx_px)),
+            "frame": np.arange(len(shifts_px)),
             "time_s": self.times_s.round(6),
-            "dx_px": dx_px,
-            "dy_px": dy_px,
-            "rotation_deg": self.motion.rotations_deg().round(3),
+            **dict(zip(("dx_px", "dy_px", "dz_px"), shifts_px.T[::-1], strict=False)),
+            "rotation_deg": np.round([rotation_deg(each, centroid, steps) for each in self.motion.transforms], 3),
             "used": self.used,
             "similarity": self.motion.similarity.round(3),
             "reason": self.reasons.tolist(),
@@ -63,7 +76,7 @@ class Alignment:
 
     def methods(self) -> str:
         """What was done, for a report."""
-        acquisition, kind = self.motion.acquisition, self.motion.settings.motion
+        acquisition, kind = self.motion.acquisition, self.motion.tracking.method
         panes = "contrast pane" if acquisition.b_mode_valid is None else "B-mode and contrast panes"
         is_whole = self.motion.region == Region.whole(acquisition.grid.shape)
         where = "the whole pane" if is_whole else "the tissue around the ROI"
@@ -95,12 +108,13 @@ def check_frames(count: int, settings: FrameSettings) -> None:
 def choose_frames(motion: Motion, settings: FrameSettings, is_replenishment: bool = False) -> Alignment:
     times_s = motion.acquisition.times_s
     frames = np.arange(len(times_s))
-    judged = ~np.isin(frames, settings.include) & (not settings.as_published)
+    vouched_for = [*settings.include, *(each.frame for each in motion.settings.hand_corrections())]
+    judged = ~np.isin(frames, vouched_for) & (not settings.as_published)
     causes = {
         "excluded": np.isin(frames, settings.exclude),
         "outside the span": ~settings.within_span(times_s),
         "flash": motion.flash & (judged | is_replenishment),
-        "repeat": motion.repeat & judged,
+        "repeat": motion.quality.repeat & judged,
         "out of plane": motion.out_of_plane & judged & (settings.out_of_plane == "drop"),
     }
     alignment = Alignment(motion, np.select(list(causes.values()), list(causes), ""))

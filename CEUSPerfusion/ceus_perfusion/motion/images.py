@@ -1,0 +1,42 @@
+"""Filters for images of any dimension. OpenCV does planes, where it is many times faster than SciPy."""
+
+import cv2
+import numpy as np
+
+
+def blurred(image: np.ndarray, sigma_px: float) -> np.ndarray:
+    radius_px = max(1, round(2.4 * sigma_px))
+    if image.ndim == 2:
+        return cv2.GaussianBlur(image, (2 * radius_px + 1,) * 2, sigma_px)
+    from scipy import ndimage
+
+    return ndimage.gaussian_filter(image, sigma_px, radius=radius_px)
+
+
+def halved(image: np.ndarray, times: int) -> np.ndarray:
+    """As float32. Pixel i of the result lies on pixel i * 2**times of the image."""
+    for _ in range(times):
+        if image.ndim == 2:
+            image = cv2.pyrDown(image)
+        else:
+            image = blurred(image.astype(np.float32), 1.0)[(slice(None, None, 2),) * image.ndim]
+    return image.astype(np.float32)
+
+
+def eroded(mask: np.ndarray, radius_px: int) -> np.ndarray:
+    """The image's own edge takes nothing away."""
+    side = 2 * radius_px + 1
+    if mask.ndim == 2:
+        return cv2.erode(mask.astype(np.uint8), np.ones((side, side), np.uint8)) > 0
+    from scipy import ndimage
+
+    return ndimage.minimum_filter(mask, side)
+
+
+def dilated(mask: np.ndarray, radius_px: int) -> np.ndarray:
+    return ~eroded(~mask, radius_px)
+
+
+def as_plane(image: np.ndarray) -> np.ndarray:
+    """A volume's slices one under another, for what OpenCV does pixel by pixel."""
+    return image.reshape(-1, image.shape[-1])
