@@ -5,7 +5,7 @@ import numpy as np
 
 
 def blurred(image: np.ndarray, sigma_px: float) -> np.ndarray:
-    radius_px = max(1, round(2.4 * sigma_px))
+    radius_px = round(2.4 * sigma_px) if sigma_px >= 1 else 1
     if image.ndim == 2:
         return cv2.GaussianBlur(image, (2 * radius_px + 1,) * 2, sigma_px)
     from scipy import ndimage

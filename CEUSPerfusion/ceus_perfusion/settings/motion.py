@@ -53,10 +53,10 @@ class MotionSettings(Stage):
     # fmt: off
     motion: str | None = choice(
         None, "Motion correction", "How the tissue is followed. Default: auto, which deforms it only where needed",
-        "auto", "deformable", "rigid", "translation", "affine", "kcf", "none")
+        "auto", "deformable", "rigid", "translation", "affine", "kcf", "none", mixing="warn")
     corrections: str = setting(
         "", "Corrections by hand", "On FRAME, the tissue at X,Y of the reference frame's contrast pane lies DX,DY "
-        "pixels from there. Several are parted by spaces", _corrections, "FRAME:X,Y,DX,DY")
+        "pixels from there. Several are parted by spaces", _corrections, "FRAME:X,Y,DX,DY", mixing="allow")
     # fmt: on
 
     def hand_corrections(self) -> list[Correction]:
@@ -71,7 +71,7 @@ class FrameSettings(Stage):
     start: float | None = setting(
         None, "Start", "Leave out frames before this time on the cine's clock", number(), "S", "s")
     end: float | None = setting(
-        None, "End", "Leave out frames after this time on the cine's clock", number(), "S", "s")
+        None, "End", "Leave out frames after this time on the cine's clock", number(), "S", "s", mixing="warn")
     exclude: tuple[int, ...] = setting(
         (), "Dropped frames", "Frames to leave out, such as 3,10-14", parsing.frames, "FRAMES")
     include: tuple[int, ...] = setting(
@@ -79,12 +79,13 @@ class FrameSettings(Stage):
         parsing.frames, "FRAMES")
     out_of_plane: str = choice(
         "drop", "Out-of-plane frames", "What to do with frames that show other tissue than the "
-        "reference frame", "drop", "keep")
+        "reference frame", "drop", "keep", mixing="warn")
     events: str = choice(
         "handle", "Events", "What to do about a change of gain or view, a flash in a bolus and the like",
-        "handle", "ignore")
+        "handle", "ignore", mixing="warn")
     shadows: str = choice(
-        "hide", "Shadows", "Whether what lies in an acoustic shadow is missing data", "hide", "keep")
+        "hide", "Shadows", "Whether what lies in an acoustic shadow is missing data", "hide", "keep",
+        mixing="warn")
     # fmt: on
 
     def within_span(self, times_s: Any) -> Any:
