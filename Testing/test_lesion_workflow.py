@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
-from results import SCANNER, refusal, run, save_mask
+from results import SCANNER, contents, refusal, run, save_mask
 
-from ceus_perfusion import read_cine
+from ceus_perfusion import InputError, measure_lesion, read_cine
+from ceus_perfusion.api.lesion import outline_lesion
 from ceus_perfusion.workflows.lesion import FEATURES
 
 
@@ -56,7 +57,10 @@ def test_a_still_gives_38_features_once_it_has_a_pixel_size(simulated, tmp_path,
     case, cine = simulated(), read_cine(simulated().cine)
     Image.fromarray(cine.b_mode.crop(cine.grey(case.frame))).save(still := tmp_path / "still.png")
     assert "--spacing" in refusal(capsys, "lesion", still, "--roi", case.roi, out=tmp_path / "out")
-    table = run("lesion", still, "--roi", case.roi, "--spacing", 0.25, out=tmp_path / "out").table("features")
+    result = run("lesion", still, "--roi", case.roi, "--spacing", 0.25, out=tmp_path / "out")
+    table = result.table("features")
+    for name in ("segmenter", "motion", "window", "hot_spot"):  # none of them applied
+        assert np.isnan(table[name][0]) and result.summary["settings"][name] is None
     assert [name for name in table if name in FEATURES] == list(FEATURES)[:38]
     assert table.bmode_area[0] == pytest.approx(case.phantom.lesion(case.frame).sum() / 16, rel=0.02)
 
@@ -66,3 +70,69 @@ def test_a_short_clip_and_a_missing_scribble_are_refused(simulated, tmp_path, ca
     assert "--window" in refusal(capsys, "lesion", case.cine, "--roi", case.roi, "--time-zero", 5, out=out)
     inside = save_mask(tmp_path / "inside.png", case.phantom.scribbles(case.frame) == 1)
     assert "no outside scribble" in refusal(capsys, "lesion", case.cine, "--scribbles", inside, out=out)
+
+
+def test_arrays_give_what_the_command_writes(simulated, tmp_path):
+    case = simulated()
+    cine, labels = read_cine(case.cine), case.phantom.scribbles(case.frame)
+    result = measure_lesion(cine, scribbles=labels, hot_spot=3)
+    result.save(tmp_path / "api")
+    written = run("lesion", case.cine, "--scribbles", case.scribbles, "--hot-spot", 3, out=tmp_path / "command")
+    saved, by_command = contents(tmp_path / "api"), contents(tmp_path / "command")
+    assert saved.keys() == by_command.keys() and saved["features.csv"] == by_command["features.csv"]
+    assert result.features == pytest.approx(written.table("features").loc[0, list(FEATURES)].to_dict(), rel=1e-5)
+    assert list(result.table) == list(written.table("features")) and list(result.curves) == list(written.table("tic"))
+    assert (result.hot_spot.sum(), result.units["tic_auc_all"]) == (12 * 12, "grey level s")
+
+    outlines = outline_lesion(cine, (labels == 1, labels == 2))
+    again = measure_lesion(cine, outlines["contrast"], b_mode_roi=outlines["bmode"], from_scribbles=True, hot_spot=3)
+    assert again.table.equals(result.table) and again.table.segmenter[0] == "learned"
+    with pytest.raises(InputError, match="1 inside"):
+        measure_lesion(cine, scribbles=100 * labels)
+    with pytest.raises(InputError, match="No lesion"):
+        measure_lesion(cine)
+
+
+@pytest.mark.parametrize(("settings", "bin_grey"), [({}, 16), ({"dynamic_range": 40}, 4 * 255 / 40)])
+def test_each_pane_is_measured_inside_its_own_outline(simulated, settings, bin_grey):
+    case = simulated()
+    cine, wide, narrow = read_cine(case.cine), case.phantom.lesion(case.frame), case.phantom.lesion(case.frame, 0.6)
+    features = measure_lesion(cine, wide, b_mode_roi=narrow, **settings).features
+    for key, pane, mask in (("contrast", cine.contrast, wide), ("bmode", cine.b_mode, narrow)):
+        mean_bin = pane.crop(cine.grey(case.frame))[mask].mean() / bin_grey + 0.5
+        assert features[f"{key}_sum_average"] == pytest.approx(2 * mean_bin, rel=0.04)
+        assert features[f"{key}_area"] == mask.sum() * 0.25**2
+    assert features["overlap_jaccard"] == narrow.sum() / wide.sum()
+
+
+def test_the_features_of_the_whole_lesion_are_those_of_its_true_curve_in_the_window(simulated, tmp_path):
+    case = simulated()
+    result = run("lesion", case.cine, "--roi", case.roi, "--time-zero", 4, "--window", 45, out=tmp_path)
+    row, phantom = result.table("features").iloc[0], case.phantom
+    frames = np.flatnonzero((phantom.times_s >= 4) & (phantom.times_s <= 49))
+    at_rest = replace(phantom, breathing_px=0, rotation_deg=0).lesion(0)
+    curve = np.array([phantom.enhancement(frame)[at_rest].mean() for frame in frames])
+    ttp_s = curve.argmax() / phantom.fps
+    expected = {
+        "peak": curve.max(),
+        "auc_all": np.trapezoid(curve, dx=1 / phantom.fps),
+        "wash_out_slope": (curve[-1] - curve.max()) / (45 - ttp_s),
+        "fwhm": (curve > curve.max() / 2).sum() / phantom.fps,
+    }
+    assert {name: row[f"spot_whole_tic_{name}"] for name in expected} == pytest.approx(expected, rel=0.05)
+    assert row.spot_whole_tic_ttp == pytest.approx(ttp_s, abs=1.2)
+    assert row.tic_peak == pytest.approx(row.spot_2mm_tic_peak)
+    assert row.tic_peak > row.spot_3mm_tic_peak > row.spot_5mm_tic_peak > curve.max()
+
+
+def test_a_second_lesion_is_never_dropped_in_silence(simulated, tmp_path):
+    case = simulated()
+    lesion = case.phantom.lesion(case.frame)
+    labels = lesion.astype(np.uint8)
+    labels[5:30, 5:35] = 2
+    alone, both = (measure_lesion(case.cine, roi) for roi in (lesion, labels))
+    assert both.features == pytest.approx(alone.features, nan_ok=True)
+    (warning,) = set(both.warnings) - set(alone.warnings)
+    assert "2 pieces" in warning and f"{750 / (750 + lesion.sum()):.0%}" in warning
+    labels[(labels == 1) & (np.arange(160) > 80)] = 3
+    assert "holds 3 ROIs" in " ".join(measure_lesion(case.cine, save_mask(tmp_path / "three.png", labels)).warnings)

@@ -4,12 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from ..settings import (
-    CINE_STAGES,
-    LesionSettings,
-    WindowSettings,
-    names_of,
-)
+from ..settings import CINE_STAGES, LesionSettings, WindowSettings, names_of
 from .command import CINE_HELP, MASK_HELP, add_command, announce, progress_bar, settings_in
 
 
@@ -23,16 +18,12 @@ def add_to(commands: Any) -> None:
 
 
 def _lesion(arguments: Namespace) -> int:
-    from ..api.inputs import analysis_of
-    from ..workflows.lesion import measure_lesion
-    from ..workflows.outlining import read_outlines
+    from ..api.lesion import measure_lesion
     from ..writing.folder import check_own_folder
-    from ..writing.lesion_folder import write_lesion
 
     check_own_folder(arguments.out, "lesion")
+    settings = settings_in(arguments)
     with progress_bar() as progress:
-        analysis, settings = analysis_of(arguments.cine, settings_in(arguments), progress)
-        outlines = read_outlines(analysis, arguments.roi, arguments.scribbles, settings)
-        result = measure_lesion(analysis, outlines, settings, progress)
-        write_lesion(result, arguments.out, from_scribbles=arguments.roi is None)
+        result = measure_lesion(arguments.cine, arguments.roi, arguments.scribbles, progress=progress, **settings)
+        result.save(arguments.out)
     return announce(result.warnings, arguments.out)

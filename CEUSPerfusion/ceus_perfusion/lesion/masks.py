@@ -42,6 +42,10 @@ def pieces_under(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     return kept[labels]
 
 
+def count_pieces(mask: np.ndarray) -> int:
+    return cv2.connectedComponents(as_bytes(mask))[0] - 1  # less the background
+
+
 def one_lesion(mask: np.ndarray) -> np.ndarray:
     """What is measured of an outline: its largest piece, with any holes filled."""
     if not mask.any():

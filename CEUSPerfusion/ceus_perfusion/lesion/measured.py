@@ -25,5 +25,11 @@ class Measured:
         reasons = dict.fromkeys(names, reason)
         return Measured(self.values | dict.fromkeys(reasons, nan), self.reasons | reasons)
 
+    def prefixed(self, prefix: str) -> "Measured":
+        return Measured(
+            {f"{prefix}_{name}": value for name, value in self.values.items()},
+            {f"{prefix}_{name}": reason for name, reason in self.reasons.items()},
+        )
+
     def __or__(self, other: "Measured") -> "Measured":
         return Measured(self.values | other.values, self.reasons | other.reasons)

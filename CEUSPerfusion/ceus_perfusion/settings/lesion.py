@@ -31,7 +31,8 @@ class LesionSettings(Stage):
         None, "B-mode outline", "The lesion in the B-mode pane. Default: the contrast pane's",
         Path, "MASK")
     segmenter: str | None = choice(
-        None, "Outline method", "How scribbles become an outline. Default: learned", "learned", "grabcut")
+        None, "Outline method", "How scribbles become an outline. Default: learned", "learned", "grabcut",
+        mixing="warn")
     hot_spot: float | str = setting(
         2.0, "Hot spot", "The side of the brightest square, whose curve is measured, or whole",
         parsing.either(parsing.word("whole"), number(0.1, 100)), "MM", "mm")

@@ -10,13 +10,13 @@ from ..errors import InputError
 from ..progress import Progress, silent
 from ..reading import read_cine
 from ..settings import DEFAULTS, Settings
-from ..simulation import Phantom, Scanner
+from ..simulation import BubblePhantom, Phantom, Scanner
 from ..threads import in_threads
 from ..writing.folder import Staged, result_folder
 from ..writing.images import write_image
 from ..writing.tables import write_table
 
-DEMO = Scanner(Phantom(frames=600, fps=10), tinted=True, out_of_plane=tuple(range(330, 342)))
+DEMO = Scanner(BubblePhantom(frames=600, fps=10), tinted=True, out_of_plane=tuple(range(330, 342)))
 _MOST_CASES = 1000
 
 
@@ -36,8 +36,7 @@ def simulate_demo(folder: Path, settings: Settings = DEFAULTS, progress: Progres
 def write_sample(folder: Path, progress: Progress = silent) -> Path:
     """The demo's cine alone, which is simulated only once."""
     if not (folder / "cine.dcm").is_file():
-        with result_folder(folder, "demo", {"simulated": True}) as staged:
-            _write_case(DEMO, staged, "", DEFAULTS, progress)
+        simulate_demo(folder, DEFAULTS, progress)
     return folder / "cine.dcm"
 
 
@@ -51,7 +50,8 @@ def simulate_cohort(cases: int, out: Path, progress: Progress = silent) -> Simul
     with result_folder(out, "demo", {"simulated": True}) as staged:
 
         def simulate(seed: int) -> dict[str, str]:
-            phantom, case = cohort_phantom(seed), f"sim{seed + 1:03}"
+            phantom = cohort_phantom(seed)
+            case = f"sim{seed + 1:03}"
             _write_case(Scanner(phantom), staged, f"{case}/", DEFAULTS, silent)
             files = {"cine": f"{case}/cine.dcm", "scribbles": f"{case}/scribbles.nrrd"}
             return {"case": case, "patient": case} | files | {"label": "malignant" if phantom.malignant else "benign"}

@@ -1,6 +1,8 @@
-"""From scribbles to a lesion's outline in one pane."""
+"""From ROIs and scribbles to a lesion's outline in each pane."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +10,8 @@ import numpy as np
 from ..errors import InputError, about
 from ..lesion.outline import outline
 from ..motion import Alignment, follow, region_around
-from ..progress import silent
-from ..reading import ArrayFrames, Pane
+from ..progress import Progress, silent
+from ..reading import ArrayFrames, Cine, Pane
 from ..reading.acquiring import acquisition_of
 from ..reading.masks.rois import read_mask, read_scribbles
 from ..reading.screen.twins import to_pane
@@ -17,48 +19,107 @@ from ..sampling.series import sample
 from ..sampling.signal import Signal
 from ..settings import MotionSettings, Settings
 from .analysis import Analysis
-from .lesion import lesion_panes
 
 _NEAR_S, _MOST_FRAMES = 0.75, 7
 
 
+type ScribblePair = tuple[np.ndarray, np.ndarray]  # inside, outside
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """What the user drew in one pane: files, or masks of the pane's size. An ROI beats scribbles."""
+
+    roi: Path | np.ndarray | None = None
+    scribbles: Path | ScribblePair | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return self.roi is None and self.scribbles is None
+
+
+class Outlines(dict[str, np.ndarray]):
+    """A lesion's mask in one pane or both, by the keys of ``lesion_panes``, and how they came about."""
+
+    def __init__(self, masks: Mapping[str, np.ndarray], from_scribbles: bool = False) -> None:
+        super().__init__(masks)
+        self.from_scribbles = from_scribbles
+        self.warnings: list[str] = []
+
+
+def lesion_panes(cine: Cine) -> dict[str, Pane]:
+    """The panes to measure, by their features' prefix."""
+    if cine.b_mode is None:
+        return {"contrast": cine.contrast}
+    if cine.is_still and not any(pane.role == "contrast" for pane in cine.panes):
+        return {"bmode": cine.b_mode}
+    return {"bmode": cine.b_mode, "contrast": cine.contrast}
+
+
+def main_pane(cine: Cine) -> Pane:
+    """The one that ROIs and scribbles are drawn on."""
+    panes = lesion_panes(cine)
+    return panes.get("contrast") or panes["bmode"]
+
+
 def read_outlines(
-    analysis: Analysis, roi: Path | None, scribbles: Path | None, settings: Settings
-) -> dict[str, np.ndarray]:
-    """An ROI is an outline as it stands, and beats scribbles. One set of scribbles is followed in each pane."""
-    panes = lesion_panes(analysis.cine)
-    key, main = list(panes.items())[-1]
-    outlines = {key: read_outline(analysis, main, roi, scribbles, settings)}
-    if len(panes) == 2 and (settings.b_mode_roi or settings.b_mode_scribbles):
-        outlines["bmode"] = read_outline(
-            analysis, panes["bmode"], settings.b_mode_roi, settings.b_mode_scribbles, settings
-        )
-    elif len(panes) == 2 and roi is None:
-        outlines["bmode"] = read_outline(analysis, panes["bmode"], None, scribbles, settings, drawn_on=main)
+    analysis: Analysis, roi: Path | None, scribbles: Path | None, settings: Settings, progress: Progress = silent
+) -> Outlines:
+    b_mode = Drawn(settings.b_mode_roi, settings.b_mode_scribbles)
+    return outline_panes(analysis, Drawn(roi, scribbles), b_mode, settings, progress)
+
+
+def outline_panes(analysis: Analysis, main: Drawn, b_mode: Drawn, settings: Settings, progress: Progress) -> Outlines:
+    """Unless the B-mode pane has a drawing of its own, the main pane's scribbles are followed there too."""
+    if main.is_empty:
+        raise InputError("No lesion was drawn. Give --scribbles MASK or --roi MASK.")
+    cine = analysis.cine
+    outlines = Outlines({})
+    for key, pane in reversed(lesion_panes(cine).items()):
+        is_main = pane == main_pane(cine)
+        drawn, drawn_on = (main, main_pane(cine)) if is_main or b_mode.is_empty else (b_mode, pane)
+        if drawn.roi is None:
+            outlines[key] = _from_scribbles(analysis, drawn, drawn_on, pane, settings, progress)
+            outlines.from_scribbles = True
+        elif drawn_on == pane:
+            regions = (
+                {"roi": drawn.roi} if isinstance(drawn.roi, np.ndarray) else read_mask(drawn.roi, cine, pane).regions
+            )
+            outlines[key] = np.any(list(regions.values()), axis=0)
+            if len(regions) > 1:
+                outlines.warnings.append(
+                    f"The mask in the {pane.role} pane holds {len(regions)} ROIs, which are taken as one outline. "
+                    "To measure one of them, give it a mask of its own."
+                )
     return outlines
 
 
 def read_outline(
-    analysis: Analysis,
-    pane: Pane,
-    roi: Path | None,
-    scribbles: Path | None,
-    settings: Settings,
-    drawn_on: Pane | None = None,
+    analysis: Analysis, pane: Pane, roi: Path | None, scribbles: Path | None, settings: Settings
 ) -> np.ndarray:
     if roi:
         return read_mask(roi, analysis.cine, pane).union
-    if scribbles is None:
-        raise InputError("No lesion was drawn. Give --scribbles MASK or --roi MASK.")
-    inside, outside = (
-        to_pane(each, drawn_on or pane, pane) for each in read_scribbles(scribbles, analysis.cine, drawn_on or pane)
-    )
-    with about(scribbles):
-        return outline_in(analysis, pane, inside, outside, settings)
+    return _from_scribbles(analysis, Drawn(None, scribbles), pane, pane, settings, silent)
+
+
+def _from_scribbles(
+    analysis: Analysis, drawn: Drawn, drawn_on: Pane, pane: Pane, settings: Settings, progress: Progress
+) -> np.ndarray:
+    source = drawn.scribbles
+    assert source is not None
+    pair = read_scribbles(source, analysis.cine, drawn_on) if isinstance(source, Path) else source
+    inside, outside = (to_pane(scribble, drawn_on, pane) for scribble in pair)
+    with about(source) if isinstance(source, Path) else nullcontext():
+        return outline_in(analysis, pane, inside, outside, settings, progress)
 
 
 def outline_in(
-    analysis: Analysis, pane: Pane, inside: np.ndarray, outside: np.ndarray, settings: Settings
+    analysis: Analysis,
+    pane: Pane,
+    inside: np.ndarray,
+    outside: np.ndarray,
+    settings: Settings,
+    progress: Progress = silent,
 ) -> np.ndarray:
     image, segmenter = analysis.cine.picture(pane, analysis.reference), str(settings.for_lesion().segmenter)
     if pane.role == "contrast" and segmenter == "learned" and (inside | outside).any():

@@ -1,4 +1,4 @@
-"""The files of ``lesion``, and the workflow from a file to them."""
+"""The files of ``lesion``."""
 
 from pathlib import Path
 from typing import Any
@@ -8,8 +8,8 @@ import numpy as np
 from ..core.columns import Columns, as_columns
 from ..settings import LesionSettings, WindowSettings
 from ..workflows import methods_text
-from ..workflows.lesion import FEATURES, Lesion, lesion_panes
-from ..workflows.window import window_s
+from ..workflows.lesion import FEATURES, Lesion
+from ..workflows.outlining import lesion_panes, main_pane
 from . import common
 from .folder import result_folder
 from .images import origin_of, write_image
@@ -20,7 +20,6 @@ from .tables import write_table
 
 def feature_table(lesion: Lesion) -> Columns:
     """For reading: one row per feature."""
-    values, reasons = lesion.features.values, lesion.features.reasons
     return as_columns(
         [
             {
@@ -28,103 +27,102 @@ def feature_table(lesion: Lesion) -> Columns:
                 "Value": value,
                 "Unit": lesion.unit(name),
                 "Meaning": FEATURES[name].title,
-                "Why empty": reasons.get(name, ""),
+                "Why empty": lesion.features.reasons.get(name, ""),
             }
-            for name, value in values.items()
+            for name, value in lesion.features.values.items()
         ]
     )
 
 
 def lesion_summary(lesion: Lesion) -> dict[str, Any]:
-    drawn_on = list(lesion_panes(lesion.analysis.cine).values())[-1]
-    return common.cine_summary(lesion.analysis, lesion.settings, drawn_on, WindowSettings, LesionSettings)
+    """Settings that did not apply, such as the motion of a still, are empty."""
+    pane = main_pane(lesion.analysis.cine)
+    summary = common.cine_summary(lesion.analysis, lesion.settings, pane, WindowSettings, LesionSettings)
+    row = lesion.row()
+    summary["settings"] |= {name: None for name in summary["settings"] if name in row and row[name] is None}
+    summary["settings"]["window"] = row["window"]
+    return summary
 
 
-def write_lesion(lesion: Lesion, out: Path, from_scribbles: bool) -> None:
-    analysis, tracked, cine = lesion.analysis, lesion.tracked, lesion.analysis.cine
-    panes = lesion_panes(cine)
-    summary: dict[str, Any] = lesion_summary(lesion) | {
-        "units": {name: lesion.unit(name) or "1" for name in lesion.features.values} | common.MOTION_UNITS,
-        "empty_features": lesion.features.reasons,
-        "warnings": lesion.warnings,
-    }
-    tables, masks = {"features": as_columns([lesion.row()])}, dict(lesion.outlines)
-    if tracked:
-        summary["settings"]["window"] = window_s(lesion.settings)
-        summary["hot_spot"] = {
-            "row": tracked.hot_spot.row,
-            "column": tracked.hot_spot.column,
-            "size_mm": lesion.settings.hot_spot,
-        }
-        summary |= {"time_zero_s": tracked.window.zero_s, "baseline_held_at": tracked.baseline}
-        summary["units"]["signal"] = analysis.signal(lesion.settings).unit
+def write_lesion(lesion: Lesion, out: Path, from_scribbles: bool | None = None) -> None:
+    cine = lesion.analysis.cine
+    tables: dict[str, Columns] = {"features": as_columns([lesion.row()])}
+    masks = dict(lesion.outlines)
+    if tracked := lesion.tracked:
         tables["tic"] = tracked.fitted.curve_table()
-        tables["motion"] = dict(tracked.aligned.table(lesion.outlines["contrast"]))
+        tables["motion"] = tracked.aligned.table(lesion.outlines["contrast"])
         masks["hot_spot"] = tracked.hot_spot.mask
-    with result_folder(out, "lesion", summary) as staged:
+    title = "Lesion features of a simulated cine" if lesion.analysis.simulated else "Lesion features"
+    with result_folder(out, "lesion", _summary(lesion)) as staged:
         for name, table in tables.items():
             write_table(staged.path(f"{name}.csv"), table)
         for key, mask in masks.items():
-            pane, path = panes.get(key) or cine.contrast, staged.path(f"{key}_mask.nrrd")
+            pane = lesion_panes(cine).get(key) or cine.contrast
+            path = staged.path(f"{key}_mask.nrrd")
             write_image(
                 path, mask.astype(np.uint8), pane.spacing_mm, cine.reference_frame, origin_mm=origin_of(cine, pane)
             )
-        sections = _sections(lesion, tables.get("motion", {}), from_scribbles)
-        write_report(
-            staged.path("report.html"),
-            "Lesion features" + " of a simulated cine" * analysis.simulated,
-            sections,
-            lesion.warnings,
-        )
+        write_report(staged.path("report.html"), title, _sections(lesion, tables), lesion.warnings)
 
 
-def _sections(lesion: Lesion, motion: Columns, from_scribbles: bool) -> list[Section]:
-    analysis, tracked, settings, cine = lesion.analysis, lesion.tracked, lesion.settings, lesion.analysis.cine
+def _summary(lesion: Lesion) -> dict[str, Any]:
+    summary = lesion_summary(lesion)
+    summary["units"] = {name: lesion.unit(name) or "1" for name in lesion.features.values} | common.MOTION_UNITS
+    summary["empty_features"] = lesion.features.reasons
+    summary["warnings"] = lesion.warnings
+    if tracked := lesion.tracked:
+        spot = tracked.hot_spot
+        summary["hot_spot"] = {"row": spot.row, "column": spot.column, "size_mm": lesion.settings.hot_spot}
+        summary["time_zero_s"] = tracked.window.zero_s
+        summary["baseline_held_at"] = tracked.baseline
+        summary["units"]["signal"] = lesion.analysis.signal(lesion.settings).unit
+    return summary
+
+
+def _sections(lesion: Lesion, tables: dict[str, Columns]) -> list[Section]:
+    outlines = _outline_section(lesion)
+    features = Section("Features", items=[Table("", feature_table(lesion))])
+    methods = Section("Methods", " ".join(_methods(lesion)))
+    if lesion.tracked is None:
+        return [outlines, features, methods]
+    unit = lesion.analysis.signal(lesion.settings).unit
+    curve = Section("Curve", items=common.curve_charts("The hot spot and its fit", lesion.tracked.fitted, unit))
+    motion = common.motion_section(tables["motion"], lesion.tracked.aligned.frames_used())
+    return [outlines, curve, features, motion, methods]
+
+
+def _outline_section(lesion: Lesion) -> Section:
+    cine = lesion.analysis.cine
     pictures = []
     for key, pane in lesion_panes(cine).items():
-        masks = {"outline": lesion.outlines[key]} | (
-            {"hot spot": tracked.hot_spot.mask} if tracked and key == "contrast" else {}
-        )
+        masks = {"outline": lesion.outlines[key]}
+        if lesion.tracked and key == "contrast":
+            masks["hot spot"] = lesion.tracked.hot_spot.mask
         title = f"{pane.role.capitalize()}, frame {cine.reference_frame}"
-        pictures.append(outline_picture(title, cine.picture(pane, analysis.reference), masks, pane.spacing_mm))
-    method = "GrabCut" if settings.segmenter == "grabcut" else "a learned pixel classifier"
-    methods = [
-        f"Outlines were made from inside and outside scribbles by {method}."
-        if from_scribbles
-        else "Outlines were given by the user.",
-        "Shape and co-occurrence texture were measured on the reference frame"
-        + (
-            " in grey levels."
-            if settings.scale == "grey"
-            else f", scaled to a dynamic range of {settings.dynamic_range:g} dB."
-        ),
-    ]
-    sections = [Section("Outlines", items=pictures)]
-    if tracked:
-        sections.append(
-            Section(
-                "Curve",
-                items=common.curve_charts("The hot spot and its fit", tracked.fitted, analysis.signal(settings).unit),
-            )
-        )
-        spot = (
-            "the whole lesion"
-            if settings.hot_spot == "whole"
-            else f"the brightest {settings.hot_spot:g} mm square in the lesion"
-        )
-        methods += [
-            methods_text.sampling_methods(analysis, tracked.aligned, settings),
-            f"The curve was the mean over {spot}.",
-            methods_text.fitting_methods(tracked.fitted, {"": tracked.baseline}),
-            "As published, the areas include the baseline." * settings.as_published,
-        ]
-    sections.append(Section("Features", items=[Table("", feature_table(lesion))]))
-    return [
-        *sections,
-        *(
-            [common.motion_section(motion, lesion.tracked.aligned.frames_used() if lesion.tracked else "")]
-            if motion
-            else []
-        ),
-        Section("Methods", " ".join(methods)),
-    ]
+        pictures.append(outline_picture(title, cine.picture(pane, lesion.analysis.reference), masks, pane.spacing_mm))
+    return Section("Outlines", items=pictures)
+
+
+def _methods(lesion: Lesion) -> list[str]:
+    settings = lesion.settings
+    if lesion.from_scribbles:
+        segmenter = "GrabCut" if settings.segmenter == "grabcut" else "a learned pixel classifier"
+        sentences = [f"Outlines were made from inside and outside scribbles by {segmenter}."]
+    else:
+        sentences = ["Outlines were given by the user."]
+    levels = "grey levels" if settings.scale == "grey" else f"dB, over a dynamic range of {settings.dynamic_range:g} dB"
+    sentences.append(f"Shape and co-occurrence texture were measured on the reference frame in {levels}.")
+    if tracked := lesion.tracked:
+        sentences.append(methods_text.sampling_methods(lesion.analysis, tracked.aligned, settings))
+        sentences.append(f"The curve was the mean over {_hot_spot_words(lesion)}.")
+        sentences.append(methods_text.fitting_methods(tracked.fitted, {"": tracked.baseline}))
+        if settings.as_published:
+            sentences.append("As published, the areas include the baseline.")
+    return sentences
+
+
+def _hot_spot_words(lesion: Lesion) -> str:
+    size = lesion.settings.hot_spot
+    if size == "whole":
+        return "the whole lesion"
+    return f"the brightest {size:g} mm square in the lesion"

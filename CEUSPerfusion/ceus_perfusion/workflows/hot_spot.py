@@ -1,0 +1,103 @@
+"""A lesion's hot spot: found, followed through the cine, and fitted."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..errors import about
+from ..lesion.curve import curve_features
+from ..lesion.hot_spot import HotSpot, find_hot_spot
+from ..lesion.masks import one_lesion
+from ..lesion.measured import Measured
+from ..motion import Alignment
+from ..progress import Progress
+from ..sampling.series import Series
+from ..settings import Settings
+from . import fitting
+from .analysis import Analysis, arrival_in
+from .fitting import Episode, Fitted
+from .maps import common_warnings, is_saturated
+from .window import feature_window
+
+HOT_SPOT = "hot spot"
+# Measured too, so that a cohort can show which size classifies best.
+_OTHER_SIZES: dict[str, float | str] = {f"spot_{mm}mm": mm for mm in (2, 3, 4, 5)} | {"spot_whole": "whole"}
+_HOT_SPOT_AVERAGE_S = 2.0  # either side of the reference frame: one frame's brightest square is mostly speckle
+
+
+@dataclass(frozen=True, eq=False)
+class Tracked:
+    """The hot spot through time."""
+
+    aligned: Alignment
+    hot_spot: HotSpot
+    window: Episode
+    baseline: float | None
+    fitted: Fitted
+    features: Measured
+    other_sizes: dict[str, float]
+    warnings: list[str]
+
+
+def track_hot_spot(analysis: Analysis, outline: np.ndarray, settings: Settings, progress: Progress) -> Tracked:
+    if not settings.as_published:
+        outline = outline & one_lesion(outline)  # a second lesion must not move this one's arrival
+    aligned = analysis.aligned([outline], settings, progress)
+    series = analysis.series(aligned, analysis.region_for([outline]), settings, progress)
+    window = feature_window(analysis, aligned, series, outline, settings)
+
+    picture = _enhanced_picture(analysis, series, settings)
+    sizes = _OTHER_SIZES | {HOT_SPOT: settings.hot_spot}
+    spacing_mm = analysis.cine.contrast.spacing_mm
+    spots = {name: find_hot_spot(picture, outline, size, spacing_mm) for name, size in sizes.items()}
+
+    progress("Fitting the hot spot", 0.0)
+    baseline = fitting.held_baseline(settings, arrival_in(aligned))
+    with about(analysis.cine.name):
+        fitted, measured = _fit_spots(series, spots, window, baseline, settings)
+    features = measured.pop(HOT_SPOT)
+    other_sizes: dict[str, float] = {}
+    for name, each in measured.items():
+        other_sizes |= each.prefixed(f"{name}_tic").values
+
+    fitted = fitted.only([HOT_SPOT])
+    warnings = common_warnings(analysis, aligned, settings, baseline) + fitted.warnings()
+    if not spots[HOT_SPOT].fits:
+        warnings.append(
+            f"No {settings.hot_spot} mm square fits in the lesion, so the hot spot is the part of one that does."
+        )
+    return Tracked(aligned, spots[HOT_SPOT], window, baseline, fitted, features, other_sizes, warnings)
+
+
+def _fit_spots(
+    series: Series, spots: dict[str, HotSpot], window: Episode, baseline: float | None, settings: Settings
+) -> tuple[Fitted, dict[str, Measured]]:
+    curves = dict(zip(spots, series.means([spot.mask for spot in spots.values()]), strict=True))
+    saturated = {name: is_saturated(series, spot.mask) for name, spot in spots.items()}
+    baselines = dict.fromkeys(curves, baseline)
+
+    def fitted_until(end_s: float) -> Fitted:
+        episodes = [replace(window, end_s=end_s)]
+        return fitting.fit_named(series.times_s, series.counts, curves, baselines, episodes, settings, saturated)
+
+    fitted = fitted_until(window.end_s)
+    widths_s = {name: float(fits[0].markers["fwhm"]) for name, fits in fitted.fits.items()}
+    unfinished = [name for name, width_s in widths_s.items() if np.isnan(width_s)]
+    if unfinished and series.times_s[-1] > window.end_s:
+        # The width does not depend on the window, so the rest of the recording may supply it.
+        longer = fitted_until(series.span_s[1])
+        widths_s |= {name: float(longer.fits[name][0].markers["fwhm"]) for name in unfinished}
+    return fitted, {
+        name: curve_features(fits[0], window.start_s, window.end_s, widths_s[name], settings.as_published)
+        for name, fits in fitted.fits.items()
+    }
+
+
+def _enhanced_picture(analysis: Analysis, series: Series, settings: Settings) -> np.ndarray:
+    cine = analysis.cine
+    picture = analysis.signal(settings).of_luminance[cine.picture(cine.contrast, analysis.reference)] * analysis.usable
+    near = np.flatnonzero(np.abs(series.times_s - cine.require_times_s()[cine.reference_frame]) <= _HOT_SPOT_AVERAGE_S)
+    if near.size and not settings.as_published:
+        mean = np.mean([series.picture(sample) for sample in near.tolist()], axis=0)
+        np.copyto(series.region.crop(picture), mean, where=np.isfinite(mean))
+    return picture
