@@ -1,15 +1,10 @@
 """The ``demo`` command."""
 
 from argparse import Namespace
+from contextlib import nullcontext
 from typing import Any
 
-from ..settings import (
-    CINE_STAGES,
-    ExportSettings,
-    MapSettings,
-    Settings,
-    names_of,
-)
+from ..settings import CINE_STAGES, ExportSettings, MapSettings, Settings, names_of
 from .command import add_command, announce, progress_bar, settings_in
 
 
@@ -22,7 +17,7 @@ def add_to(commands: Any) -> None:
 def _demo(arguments: Namespace) -> int:
     from ..api.maps import perfusion_maps
     from ..workflows.demo import simulate_cohort, simulate_demo
-    from ..writing.folder import check_own_folder
+    from ..writing.folder import SUMMARY, check_own_folder, replacing_other_input
 
     if arguments.cases is not None:
         with progress_bar() as progress:
@@ -31,7 +26,8 @@ def _demo(arguments: Namespace) -> int:
         return 0
     settings = settings_in(arguments)
     check_own_folder(arguments.out, "maps")
-    with progress_bar() as progress:
+    is_rerun = (arguments.out / "input" / SUMMARY).is_file()  # an earlier demo's cine may differ from this one
+    with progress_bar() as progress, replacing_other_input() if is_rerun else nullcontext():
         cine, roi = simulate_demo(arguments.out / "input", Settings(**settings), progress)
         result = perfusion_maps(cine, roi, progress=progress, **settings)
         result.save(arguments.out, progress)

@@ -35,6 +35,7 @@ def simulate_demo(folder: Path, settings: Settings = DEFAULTS, progress: Progres
 
 def write_sample(folder: Path, progress: Progress = silent) -> Path:
     """The demo's cine alone, which is simulated only once."""
+    folder = folder / "bubbles"  # saved scenes may still refer to an earlier sample in the folder itself
     if not (folder / "cine.dcm").is_file():
         simulate_demo(folder, DEFAULTS, progress)
     return folder / "cine.dcm"
