@@ -19,12 +19,14 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 type PathLike = str | os.PathLike[str]
-type CineLike = Cine | PathLike | Sequence[PathLike]
+type CineLike = Cine | Analysis | PathLike | Sequence[PathLike]
 type MaskLike = np.ndarray | PathLike
 
 
 def analysis_of(cine: CineLike, values: Mapping[str, Any], progress: Progress) -> tuple[Analysis, Settings]:
     """A cine that is already read brings the settings that it was read with."""
+    if isinstance(cine, Analysis):  # a study's, with its caches
+        return cine, DEFAULTS.updated(**values)
     if not isinstance(cine, Cine):
         settings = DEFAULTS.updated(**values)
         return Analysis(read_cine(cine, settings, progress)), settings

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from ..core import Region
 from ..progress import Progress, silent
-from ..workflows.maps import Maps, compute_maps, roi_curves
+from ..workflows.analysis import Analysis
+from ..workflows.maps import Maps, RoiCurves, compute_maps, roi_curves
 from ..writing.maps_folder import write_maps
 from .inputs import CineLike, MaskLike, PathLike, analysis_of, data_frame, reference_of, rois_of
 
@@ -74,9 +75,9 @@ class PerfusionMaps:
         """
         return self.computed.curves.aligned.motion.track(np.atleast_2d(np.asarray(points, float)))
 
-    def save(self, folder: PathLike, progress: Progress = silent) -> None:
-        """Write the files of the ``maps`` command into a folder."""
-        write_maps(self.computed, Path(folder), progress)
+    def save(self, folder: PathLike, progress: Progress = silent, title: str | None = None) -> None:
+        """Write the files of the ``maps`` command into a folder. ``title`` heads the report."""
+        write_maps(self.computed, Path(folder), progress, title)
 
 
 def perfusion_maps(
@@ -111,10 +112,22 @@ def perfusion_maps(
     InputError
         If the input is refused. The message names the cause.
     """
+    curves = mean_curves(cine, roi, reference_roi=reference_roi, progress=progress, **settings)
+    return PerfusionMaps(compute_maps(curves, progress))
+
+
+def mean_curves(
+    cine: CineLike,
+    roi: MaskLike | Mapping[str, MaskLike] | None = None,
+    *,
+    reference_roi: MaskLike | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> RoiCurves:
+    """The first half of `perfusion_maps`, which is quick enough to follow the drawing."""
     analysis, given = analysis_of(cine, settings, progress)
-    if given.export and "dicom" in given.export:
+    if given.export and "dicom" in given.export and not isinstance(cine, Analysis):
         analysis.export_source()  # refuses before the long work
-    curves = roi_curves(
+    return roi_curves(
         analysis, rois_of(roi, analysis.cine), reference_of(reference_roi, analysis.cine), given, progress
     )
-    return PerfusionMaps(compute_maps(curves, progress))

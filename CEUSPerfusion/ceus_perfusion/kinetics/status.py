@@ -27,6 +27,24 @@ class Status(IntEnum):
     PEAK_AT_EDGE = 6
     NO_BASELINE = 7
     UNFINISHED_WASH_OUT = 8
+    SHADOW = 9
+    DISTURBED = 10  # by an event in the cine that could not be undone
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether the markers that are not empty may be used."""
+        return self in (
+            Status.GOOD,
+            Status.NO_ENHANCEMENT,
+            Status.PEAK_AT_EDGE,
+            Status.NO_BASELINE,
+            Status.UNFINISHED_WASH_OUT,
+        )
+
+    @property
+    def is_believable_reference(self) -> bool:
+        """Whether other curves may be divided by this one."""
+        return self in (Status.GOOD, Status.UNFINISHED_WASH_OUT)
 
     @property
     def words(self) -> str:
@@ -80,7 +98,7 @@ def judge(
     empty(too_few, *markers)
     reasons = [too_few, saturated, flat & ~plateau, spike & ~flat, poor & ~flat, (peak_first | peak_last) & ~flat]
     reasons += [no_baseline | plateau, unfinished & model.washes_out]
-    return np.select(reasons, list(Status)[1:]).astype(np.uint8)
+    return np.select(reasons, list(Status)[1:9]).astype(np.uint8)
 
 
 def _is_poor(curves: np.ndarray, solution: Solution, markers: dict[str, np.ndarray], times_s: np.ndarray) -> np.ndarray:

@@ -53,7 +53,7 @@ class FitSettings(Stage):
         "or a level on the chosen scale", parsing.either(parsing.word("auto", "fit"), number()), "LEVEL")
     time_zero: float | None = setting(
         None, "Time zero", "The injection, on the cine's clock. Default: maps count from the cine's zero, "
-        "features from the lesion's arrival", number(), "S", "s")
+        "features from the lesion's arrival", number(), "S", "s", mixing="clock")
     # fmt: on
 
 

@@ -5,9 +5,10 @@ import numpy as np
 from ..core.columns import Columns
 from ..kinetics.regions import curve_statistics
 from ..progress import Progress, silent
+from . import provenance
 from .fitting import fit_episode
 from .maps import RoiCurves
-from .window import feature_window, made_with
+from .window import feature_window, window_s
 
 _MODELS = ("emg", "gamma-variate")
 _MARKERS = ("wash_in", "wash_out", "ttp", "tmsp", "auc", "msi")
@@ -27,6 +28,6 @@ def voxel_table(curves: RoiCurves, progress: Progress = silent) -> Columns:
     statistics = curve_statistics(measured.times_s, measured.pixels(lesion)[:])
     features |= {f"curve_{name}": values for name, values in statistics.items()}
     rows, columns = np.nonzero(lesion)
-    how = made_with(analysis, settings) | {"smooth": analysis.smooth_mm(settings)}
+    how = provenance.of_voxels(settings, window_s=window_s(settings), simulated=analysis.simulated)
     places = {"row": rows, "column": columns, "enhancing": np.isfinite(features["emg_ttp"])}
     return places | features | {name: [value] * len(rows) for name, value in how.items()}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import METHOD_VERSION
 from ..core.columns import Columns, as_columns
 from ..kinetics import Status
 from ..kinetics.markers import describe
@@ -26,6 +27,7 @@ def cine_summary(analysis: Analysis, settings: Settings, pane: Pane, *stages: ty
         in_force |= {"smooth": analysis.smooth_mm(settings), "interval": analysis.interval_s(settings)}
     return {
         "settings": in_force,
+        "method_version": METHOD_VERSION,
         "input_sha256": analysis.digest,
         "simulated": analysis.simulated,
         "frames": cine.frames.count,
@@ -33,6 +35,12 @@ def cine_summary(analysis: Analysis, settings: Settings, pane: Pane, *stages: ty
         "pane": {"x": pane.x, "y": pane.y, "shape": pane.shape, "spacing_mm": pane.spacing_mm},
         "sources": cine.sources,
     }
+
+
+def report_title(what: str, simulated: bool, study: str | None = None) -> str:
+    if simulated:
+        what += " of a simulated cine"
+    return f"{study}: {what[0].lower()}{what[1:]}" if study else what
 
 
 def marker_units(names: Iterable[str], signal_unit: str) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from .. import METHOD_VERSION
 from ..core.columns import as_columns
 from ..settings import CURVE_SETTINGS
 from ..workflows import methods_text
@@ -19,6 +20,7 @@ def write_fit(result: TableFit, out: Path) -> None:
     rows = fitted.marker_rows()
     summary = {
         "settings": {name: getattr(result.settings, name) for name in CURVE_SETTINGS},
+        "method_version": METHOD_VERSION,
         "input_sha256": result.digest,
         "units": {"time_s": "s", "signal": result.unit} | common.marker_units(result.markers, result.unit),
         "warnings": result.warnings,

@@ -15,7 +15,7 @@ from .report import write_report
 from .tables import write_table
 
 
-def write_maps(maps: Maps, out: Path, progress: Progress = silent) -> None:
+def write_maps(maps: Maps, out: Path, progress: Progress = silent, title: str | None = None) -> None:
     curves, analysis = maps.curves, maps.curves.analysis
     pane, frame = analysis.cine.contrast, analysis.cine.reference_frame
     tables = {
@@ -49,7 +49,7 @@ def write_maps(maps: Maps, out: Path, progress: Progress = silent) -> None:
         progress("Writing", 0.5)
         write_report(
             staged.path("report.html"),
-            "Perfusion maps" + " of a simulated cine" * analysis.simulated,
+            common.report_title("Perfusion maps", analysis.simulated, title),
             maps_sections(maps, tables),
             maps.warnings,
         )
