@@ -9,11 +9,11 @@ import pytest
 from results import Result, contents, refusal, run
 
 from ceus_perfusion.errors import Cancelled
-from ceus_perfusion.workflows.case import folder_name
 from ceus_perfusion.workflows.cohort import run_cohort
 from ceus_perfusion.workflows.demo import simulate_cohort
+from ceus_perfusion.writing.case_folder import folder_name
 
-TABLES = ("lesions.csv", "voxels.csv", "failures.csv")
+TABLES = ("markers.csv", "lesions.csv", "voxels.csv", "failures.csv")
 
 
 def tables(folder):

@@ -184,9 +184,9 @@ def test_a_cell_beats_an_option_and_windows_paths_are_found(tmp_path):
 
 
 def test_all_problems_of_a_manifest_come_in_one_message(tmp_path):
-    text = "case,patient,cine,roi,label,fps\na,1,a,m,maybe,\nA,,a,m,B,\nb,1,a,,B,fast\n"
+    text = "case,patient,cine,roi,label,fps\na,1,a,m,malignent,\nA,,a,m,B,\nb,1,a,,B,fast\n"
     with pytest.raises(
-        InputError, match=r"(?s)5 problems.*'maybe'.*patient is empty.*duplicate of row 2.*no roi.*--fps"
+        InputError, match=r"(?s)5 problems.*'malignent'.*patient is empty.*duplicate of row 2.*no roi.*--fps"
     ):
         read_manifest(typed(tmp_path, text))
     with pytest.raises(InputError, match="Name it dynamic_range"):

@@ -1,147 +1,188 @@
-"""One case of a cohort: analysed from one reading of its cine, and skipped when nothing about it has changed."""
+"""One case of a cohort: its maps and both recipes' features, from one reading of its cine."""
 
-import hashlib
-import re
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .. import __version__
-from ..core.columns import Columns, as_columns
+from ..core.columns import REFERENCE, Columns, as_columns
 from ..errors import InputError
-from ..progress import Progress
+from ..kinetics import Status
+from ..progress import Progress, silent
 from ..reading import read_cine
-from ..reading.cines.frames import digest_files
 from ..reading.masks.rois import read_mask
 from ..reading.tables.manifest import Case
-from ..settings import DESCRIPTIONS, Settings
-from ..threads import at_most
-from ..writing.folder import SUMMARY, is_whole, read_summary, remove_results, result_folder
-from ..writing.lesion_folder import lesion_summary, write_lesion
-from ..writing.maps_folder import write_maps
-from ..writing.tables import write_table
+from ..settings import Settings
+from . import provenance
 from .analysis import Analysis
+from .case_files import pixel_digest, without_file_names
 from .lesion import Lesion, measure_lesion
-from .maps import compute_maps, roi_curves
-from .outlining import read_outlines
+from .maps import Maps, RoiCurves, compute_maps, roi_curves
+from .outlining import lesion_panes, read_outlines
 from .voxels import voxel_table
 
-IDS = ("case", "patient", "label", "examiner", "reading", "visit")
-_WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+LESION = "lesion"  # the name of an ROI that its file does not name
+_UNNAMED = "roi"
+_USABLE = [status for status in Status if status.is_usable]
+_PIXEL_PLACES = ("slice", "row", "column")
+
+type Outlines = Mapping[str, np.ndarray]  # of one ROI, by pane
 
 
 @dataclass(frozen=True)
-class Outcome:
-    case: str
-    state: str  # analysed, unchanged or failed
-    notes: list[str]  # the warnings, or the cause of failure
+class Findings:
+    """What a cohort needs to know of a case without opening its tables."""
+
+    warnings: list[str] = field(default_factory=list)
+    pixel_digest: str = ""
+    rows: dict[str, int] = field(default_factory=dict)  # by table
+    unusable: dict[str, int] = field(default_factory=dict)
 
 
-def folder_name(case: str) -> str:
-    """The id itself where every file system takes it; else what is safe of it, and a digest to tell it apart."""
-    safe = re.sub(r"[^\w .,()+=@#-]", "_", case)[:60].strip(" .")
-    if safe == case and not _WINDOWS_DEVICES.fullmatch(case):
-        return case
-    return f"{safe.replace('.', '_')}-{hashlib.sha256(case.encode()).hexdigest()[:8]}"
+@dataclass(frozen=True, eq=False)
+class AnalysedCase:
+    analysis: Analysis
+    maps: Maps | None
+    lesions: Mapping[str, Lesion]  # by ROI
+    tables: Mapping[str, Columns]  # its rows of markers, lesions and voxels, from the column ``curve`` on
+    findings: Findings
 
 
-def run_case(case: Case, folder: Path, threads: int | None, progress: Progress) -> Outcome:
-    try:
-        fingerprint = _fingerprint(case)
-        if (summary := _finished(folder, fingerprint)) is not None:
-            return Outcome(case.case, "unchanged", summary["warnings"])
-        with at_most(threads):
-            return Outcome(case.case, "analysed", _analyse(case, folder, fingerprint, progress))
-    except Exception as error:  # whatever one case does, the others go on
-        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        return Outcome(case.case, "failed", [_without_paths(cause, case, folder)])
+def analyse_case(case: Case, needs_features: bool, progress: Progress = silent) -> AnalysedCase:
+    """Unless it ``needs_features``, a cine that can be mapped but does not suit the recipes keeps its maps."""
+    analysis = Analysis(read_cine(case.cine, case.settings, progress))
+    cine = analysis.cine
+    outlines = _outlines(analysis, case)
+    tables: dict[str, Columns] = {}
+    warnings = []
+
+    maps = None
+    if case.maps_only or not cine.is_still:
+        maps = _maps(analysis, outlines, case.settings, progress)
+        warnings += maps.warnings
+        tables["markers"] = _marker_table(maps, without_file_names(" ".join(maps.warnings), case))
+
+    lesions: dict[str, Lesion] = {}
+    if not case.maps_only:
+        try:
+            lesions, features = _recipes(analysis, outlines, maps, case.settings, progress)
+            tables |= features
+        except InputError as error:
+            if needs_features or maps is None:
+                raise
+            warnings.append(f"It has maps and markers, but no features to train on. {error}")
+    for lesion in lesions.values():
+        warnings += lesion.warnings
+    if len(lesions) > 1 and case.label:
+        warnings.append(
+            f"Its mask holds {len(lesions)} ROIs. Each is measured as a lesion of its own, with the case's label. "
+            "Where their labels differ, give each a mask and a row of its own."
+        )
+
+    findings = Findings(
+        warnings=[without_file_names(warning, case) for warning in dict.fromkeys(warnings)],
+        pixel_digest=pixel_digest(cine),
+        rows={name: len(table["usable"]) for name, table in tables.items()},
+        unusable={name: int(np.sum(np.logical_not(table["usable"]))) for name, table in tables.items()},
+    )
+    return AnalysedCase(analysis, maps, lesions, tables, findings)
+
+
+def recipe_tables(
+    analysis: Analysis, outlines: Outlines, settings: Settings, progress: Progress = silent
+) -> dict[str, Columns]:
+    """One lesion's rows of ``lesions`` and, unless it is a still, of ``voxels``: what a model scores."""
+    named = {LESION: outlines}
+    maps = None if analysis.cine.is_still else _maps(analysis, named, settings.updated(reference_roi=None), progress)
+    return _recipes(analysis, named, maps, settings, progress)[1]
 
 
 def write_features(
-    analysis: Analysis, outlines: Mapping[str, np.ndarray], settings: Settings, folder: Path, progress: Progress
+    analysis: Analysis, outlines: Outlines, settings: Settings, folder: Path, progress: Progress
 ) -> None:
-    """Just what ``predict`` reads of a case."""
-    lesion, voxels = measure_lesion(analysis, outlines, settings, progress), None
-    if not analysis.cine.is_still:
-        voxels = voxel_table(roi_curves(analysis, {"lesion": outlines["contrast"]}, None, settings, progress), progress)
-    _write_rows(folder, lesion, voxels, {}, {})
+    from ..writing.case_folder import write_rows
+    from ..writing.common import cine_summary
+
+    summary = cine_summary(analysis, settings, list(lesion_panes(analysis.cine).values())[-1])
+    write_rows(folder, {}, recipe_tables(analysis, outlines, settings, progress), summary)
 
 
-def _write_rows(
-    folder: Path, lesion: Lesion, voxels: Columns | None, ids: dict[str, Any], notes: dict[str, Any]
-) -> None:
-    """The case's own rows of both feature tables."""
-    with result_folder(folder, "case", lesion_summary(lesion) | notes) as staged:
-        write_table(staged.path("lesions.csv"), as_columns([ids | lesion.row()]))
-        if voxels:
-            write_table(
-                staged.path("voxels.csv"),
-                {name: [value] * len(voxels["row"]) for name, value in ids.items()} | dict(voxels),
-            )
+def _outlines(analysis: Analysis, case: Case) -> dict[str, Outlines]:
+    """By ROI. None at all stands for the whole pane."""
+    if case.roi is None:
+        return {LESION: read_outlines(analysis, None, case.scribbles, case.settings)} if case.scribbles else {}
+    panes = lesion_panes(analysis.cine)
+    drawn_on = list(panes)[-1]
+    regions = read_mask(case.roi, analysis.cine, panes[drawn_on]).regions
+    if len(regions) == 1:
+        (name,) = regions
+        return {LESION if name == _UNNAMED else name: read_outlines(analysis, case.roi, None, case.settings)}
+
+    outlines = {name: {drawn_on: mask} for name, mask in regions.items()}
+    if len(panes) == 2 and case.settings.b_mode_roi:
+        in_b_mode = read_mask(case.settings.b_mode_roi, analysis.cine, panes["bmode"]).regions
+        if unmatched := in_b_mode.keys() - outlines.keys():
+            raise InputError(f"The B-mode outline {min(unmatched)!r} is none of the mask's ROIs. Name both alike.")
+        for name, mask in in_b_mode.items():
+            outlines[name]["bmode"] = mask
+    return dict(outlines)
 
 
-def _analyse(case: Case, folder: Path, fingerprint: str, progress: Progress) -> list[str]:
-    settings = case.settings
-    analysis = Analysis(read_cine(case.cine, settings, progress))
-    outlines = read_outlines(analysis, case.roi, case.scribbles, settings)
-    # The model setting is for the maps: each recipe's features have their own models.
-    lesion, maps, voxels = measure_lesion(analysis, outlines, settings.updated(model=None), progress), None, None
-    if analysis.cine.is_still:
-        remove_results(folder / "maps")
-    else:
-        rois, reference = (
-            {"lesion": outlines["contrast"]},
-            read_mask(settings.reference_roi, analysis.cine, analysis.cine.contrast).union
-            if settings.reference_roi
-            else None,
-        )
-        maps = compute_maps(roi_curves(analysis, rois, reference, settings, progress), progress)
-        voxels = voxel_table(maps.curves, progress)
-        write_maps(maps, folder / "maps")
-    write_lesion(lesion, folder / "lesion", from_scribbles=case.roi is None)
-    warnings = list(dict.fromkeys([*(maps.warnings if maps else []), *lesion.warnings]))
-    parts = {part: digest_files([folder / part / SUMMARY]) for part in ["lesion"] + ["maps"] * bool(maps)}
-    notes = {"fingerprint": fingerprint, "parts": parts, "warnings": warnings}
-    _write_rows(folder, lesion, voxels, {name: getattr(case, name) for name in IDS}, notes)
-    return warnings
+def _maps(analysis: Analysis, outlines: Mapping[str, Outlines], settings: Settings, progress: Progress) -> Maps:
+    pane = analysis.cine.contrast  # refuses a B-mode still
+    rois = {name: outline["contrast"] for name, outline in outlines.items()}
+    reference = None
+    if settings.reference_roi:
+        reference = read_mask(settings.reference_roi, analysis.cine, pane).union
+    elif len(rois) > 1:
+        reference = rois.pop(REFERENCE, None)
+    return compute_maps(roi_curves(analysis, rois, reference, settings, progress), progress)
 
 
-def _inputs(case: Case) -> list[tuple[str, Path]]:
-    named = [("cine", clip) for clip in case.cine] + [("roi", case.roi), ("scribbles", case.scribbles)]
-    named += [(name, getattr(case.settings, name)) for name in DESCRIPTIONS]
-    return [(name, path) for name, path in named if isinstance(path, Path)]
+def _marker_table(maps: Maps, warnings: str) -> Columns:
+    curves = maps.curves
+    table = dict(curves.marker_table())
+    table["usable"] = np.isin(table["status"], _USABLE)
+    about_case = {
+        "warnings": warnings,
+        "span_s": round(curves.series.span_s[1] - curves.fitted.zero_s, 3),
+        "signal_unit": curves.unit,
+    }
+    about_case |= provenance.of_markers(curves.settings, simulated=curves.analysis.simulated)
+    return table | {name: [value] * len(table["curve"]) for name, value in about_case.items()}
 
 
-def _fingerprint(case: Case) -> str:
-    contents = [
-        (name, digest_files(sorted(each for each in (path.rglob("*") if path.is_dir() else [path]) if each.is_file())))
-        for name, path in _inputs(case)
-    ]
-    facts = __version__, [getattr(case, name) for name in IDS], case.settings.record(), contents
-    return hashlib.sha256(repr(facts).encode()).hexdigest()
+def _recipes(
+    analysis: Analysis, outlines: Mapping[str, Outlines], maps: Maps | None, settings: Settings, progress: Progress
+) -> tuple[dict[str, Lesion], dict[str, Columns]]:
+    if len(outlines) > 1:
+        outlines = {name: outline for name, outline in outlines.items() if name != REFERENCE}
+    for_recipes = settings.updated(model=None)  # the setting is for the maps: each recipe has its own models
+    lesions = {name: measure_lesion(analysis, outline, for_recipes, progress) for name, outline in outlines.items()}
+    tables: dict[str, Columns] = {"lesions": as_columns([_lesion_row(*named) for named in lesions.items()])}
+    if maps:
+        parts = []
+        for name, outline in outlines.items():
+            curves = maps.curves
+            if len(outlines) > 1:  # each has its own arrival, and so its own window
+                curves = roi_curves(analysis, {name: outline["contrast"]}, None, settings, progress)
+            parts.append(_voxel_rows(name, curves, maps, progress))
+        tables["voxels"] = {column: np.concatenate([part[column] for part in parts]) for column in parts[0]}
+    return lesions, tables
 
 
-def _finished(folder: Path, fingerprint: str) -> dict[str, Any] | None:
-    with suppress(InputError, OSError):
-        summary = read_summary(folder)
-        if summary.get("fingerprint") == fingerprint:
-            same_run = all(
-                digest_files([folder / part / SUMMARY]) == digest for part, digest in summary["parts"].items()
-            )
-            folders = [folder, *(folder / part for part in summary["parts"])]
-            if same_run and all(map(is_whole, folders)):
-                return summary
-    return None
+def _lesion_row(name: str, lesion: Lesion) -> dict[str, Any]:
+    trust: dict[str, Any] = {"status": None, "usable": True}
+    if lesion.tracked:
+        (hot_spot,) = lesion.tracked.fitted.marker_rows()
+        trust = {"status": hot_spot["status"], "usable": hot_spot["status"] in _USABLE}
+    return {"curve": name} | lesion.row() | trust
 
 
-def _without_paths(message: str, case: Case, folder: Path) -> str:
-    """A file's name may be a patient's, so the manifest's column stands for it."""
-    for name, path in sorted([*_inputs(case), ("result", folder)], key=lambda named: -len(str(named[1]))):
-        inner = [str(each) for each in path.rglob("*")] if name == "cine" and path.is_dir() else []
-        for text in [*sorted(inner, key=len, reverse=True), str(path)]:
-            message = message.replace(text, f"the {name} file")
-    return message[:1].upper() + message[1:]
+def _voxel_rows(name: str, curves: RoiCurves, maps: Maps, progress: Progress) -> Columns:
+    table = dict(voxel_table(curves, progress))
+    places = tuple(table[axis] for axis in _PIXEL_PLACES if axis in table)
+    status = maps.maps["status"][places].astype(np.uint8)
+    return {"curve": [name] * len(status)} | table | {"status": status, "usable": np.isin(status, _USABLE)}
