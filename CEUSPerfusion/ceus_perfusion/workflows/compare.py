@@ -1,206 +1,268 @@
-"""``compare``: two visits of one patient, side by side."""
+"""``compare``: each later visit of one patient against the first."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import nrrd
 import numpy as np
 
 from ..core.columns import REFERENCE, Columns, as_columns
 from ..errors import InputError
-from ..kinetics.markers import MARKERS, OWN_TIMES
-from ..reading.tables.table import read_table
-from ..writing.folder import read_summary, result_folder
-from ..writing.pictures import display_range, map_picture
-from ..writing.report import Chart, Picture, Section, Table, Trace, write_report
-from ..writing.tables import write_table
+from ..kinetics import Status
+from ..settings import option
+from . import provenance
+from .marker_kinds import describes_fit, has_true_zero, is_amplitude, is_area, is_moment, is_texture, needs_time_zero
+from .visit import Visit
 
-_VISITS = ("first", "second")
-_SHOULD_AGREE = ("model", "interval", "smooth", "as_published", "hot_spot", "window")
+_EXPLAINED_APART = ("scale", "dynamic_range", "time_zero", "method_version")
+_SPANS_ALIKE = 0.01  # of their length; clips that end a frame or two apart keep their own areas
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparison:
+    visits: Sequence[Visit]
+    rois: dict[str, list[str | None]]  # each of the first visit's, and its name in every visit
+    span_s: tuple[float, float] | None  # over which areas were measured anew, where the visits' spans differ
     table: Columns
     warnings: list[str]
 
 
 @dataclass(frozen=True)
-class _Visit:
-    folder: Path
-    summary: dict[str, Any]
-    rows: dict[str, dict[str, float]]  # by curve, then by marker or feature
+class _Reading:
+    value: float
+    error: float
 
-    def setting(self, name: str) -> Any:
-        return self.summary["settings"].get(name)
 
-    @property
-    def scale(self) -> str:
-        """Grey levels stand for different decibels at another dynamic range."""
-        decibels = self.setting("dynamic_range")
-        unit = self.summary["units"].get("signal", "none")
-        return f"{unit} at {decibels:g} dB" if decibels and self.setting("scale") == "grey" else unit
+def compare(visits: Sequence[Visit]) -> Comparison:
+    if len(visits) < 2:
+        raise InputError("There is nothing to compare. Give the results of two or more visits.")
+    if len({visit.is_lesion for visit in visits}) > 1:
+        raise InputError("The visits hold different analyses. Give only results of maps, or only of lesion.")
+    rois = _matched_rois(visits)
+    span_s = _common_span(visits)
+    if span_s:
+        visits = [visit.with_areas_over(span_s) for visit in visits]
+    rows = [
+        row
+        for roi, names in rois.items()
+        for later, name in zip(visits[1:], names[1:], strict=True)
+        if name is not None
+        for row in _Pair(visits[0], later, roi, name).rows()
+    ]
+    if not rows:
+        raise InputError(f"The visits have no marker that can be compared. {' '.join(_warnings(visits, rois, span_s))}")
+    return Comparison(visits, rois, span_s, as_columns(rows), _warnings(visits, rois, span_s))
 
 
 def run_compare(first: Path, second: Path, out: Path) -> Comparison:
-    visits = _read_visit(first), _read_visit(second)
-    if (visits[0].summary["command"] == "lesion") != (visits[1].summary["command"] == "lesion"):
-        raise InputError(f"{first} and {second} hold different analyses. Give two results of maps, or two of lesion.")
-    referenced = all(REFERENCE in visit.rows and len(visit.rows) > 1 for visit in visits)
-    one_scale = visits[0].scale == visits[1].scale
-    names = [[name for name in visit.rows if not (name == REFERENCE and len(visit.rows) > 1)] for visit in visits]
-    pairs = (
-        [(names[0][0], names[1][0])]
-        if len(names[0]) == len(names[1]) == 1
-        else [(name, name) for name in names[0] if name in names[1]]
-    )
-    if not pairs:
-        raise InputError(f"{first} and {second} have no ROI of the same name. Name the ROIs alike in both visits.")
-    rows = [row for pair in pairs for row in _changes(visits, pair, referenced, one_scale)]
-    table, warnings = as_columns(rows), _warnings(visits, referenced, one_scale)
-    summary = {
-        "settings": {name: visit.summary["settings"] for name, visit in zip(_VISITS, visits, strict=True)},
-        "input_sha256": [visit.summary["input_sha256"] for visit in visits],
-        "amplitudes": ("as ratios to the reference ROI" if referenced else "as measured")
-        if one_scale
-        else "not compared",
-        "units": {row["marker"]: row["unit"] for row in rows},
-        "warnings": warnings,
-    }
-    methods = (
-        f"Each change is the second visit's value less the first's. Amplitudes are {summary['amplitudes']}. "
-        "A change's standard error combines those of the fits; it leaves out how much a repeated scan varies."
-    )
-    sections = [
-        Section("Changes", items=[Table("", table)]),
-        Section("Curves and maps", items=[*_charts(visits), *_pictures(visits, one_scale)]),
-        Section("Methods", methods),
-    ]
-    with result_folder(out, "compare", summary) as staged:
-        write_table(staged.path("comparison.csv"), table)
-        write_report(staged.path("report.html"), "Two visits compared", sections, warnings)
-    return Comparison(table, warnings)
+    from ..writing.comparison_folder import write_comparison
+    from ..writing.stored_visit import read_visit
+
+    comparison = compare([read_visit(first, "1"), read_visit(second, "2")])
+    write_comparison(comparison, out)
+    return comparison
 
 
-def _read_visit(folder: Path) -> _Visit:
-    summary = read_summary(folder)
-    if summary["command"] == "case" and summary.get("parts"):
-        return _read_visit(folder / ("maps" if "maps" in summary["parts"] else "lesion"))
-    if summary["command"] not in ("maps", "fit", "lesion"):
-        raise InputError(
-            f"{folder} holds the results of {summary['command']}. Give a folder written by maps, fit or lesion."
-        )
-    is_lesion = summary["command"] == "lesion"
-    table = read_table(
-        folder / ("features.csv" if is_lesion else "markers.csv"),
-        lambda name: name == "curve" or name in summary["units"],
-    )
-    columns = {name: table.numbers(name) for name in table.names if name in summary["units"]}
-    curves = ["lesion"] if is_lesion else table.text("curve")
-    return _Visit(
-        folder,
-        summary,
-        {curve: {name: values[row] for name, values in columns.items()} for row, curve in enumerate(curves)},
-    )
-
-
-def _changes(
-    visits: tuple[_Visit, _Visit], curves: tuple[str, str], referenced: bool, one_scale: bool
-) -> list[dict[str, Any]]:
-    units, rows = visits[0].summary["units"], []
-    own = [visit.rows[curve] for visit, curve in zip(visits, curves, strict=True)]
-    for name in own[0]:
-        is_feature = visits[0].summary["command"] == "lesion"
-        if name not in own[1] or not (is_feature or name in MARKERS) or name in ("status", "baseline"):
-            continue
-        is_amplitude = units.get("signal", "none") in units[name] if is_feature else MARKERS[name].is_amplitude
-        if is_amplitude and not one_scale:
-            continue
-        values, errors = (np.array([each.get(key, np.nan) for each in own]) for key in (name, f"{name}_se"))
-        marker, unit = name, units[name]
-        if referenced and (is_amplitude or name in OWN_TIMES):
-            normal, normal_errors = (
-                np.array([visit.rows[REFERENCE].get(key, np.nan) for visit in visits]) for key in (name, f"{name}_se")
+def _matched_rois(visits: Sequence[Visit]) -> dict[str, list[str | None]]:
+    """By name; but where every visit has just one, that is the one."""
+    if all(len(visit.rois) == 1 for visit in visits):
+        return {visits[0].rois[0]: [visit.rois[0] for visit in visits]}
+    for later in visits[1:]:
+        if not set(later.rois) & set(visits[0].rois):
+            raise InputError(
+                f"Visits {visits[0].name} and {later.name} have no ROI of the same name. Name the ROIs alike in all."
             )
-            if is_amplitude:
-                normal = np.where(normal == 0, np.nan, normal)
-                marker, unit, values = f"{name}_ratio", "1", values / normal
-                errors = np.hypot(errors, values * normal_errors) / np.abs(normal)
-            else:  # the injection's timing cancels
-                rows.append(
-                    _change(curves, f"{name}_difference", unit, values - normal, np.hypot(errors, normal_errors))
-                )
-        rows.append(_change(curves, marker, unit, values, errors))
-    return [row for row in rows if np.isfinite([row[visit] for visit in _VISITS]).any()]
+    return {roi: [roi if roi in visit.rois else None for visit in visits] for roi in visits[0].rois}
 
 
-def _change(curves: tuple[str, str], marker: str, unit: str, values: np.ndarray, errors: np.ndarray) -> dict[str, Any]:
-    change = values[1] - values[0]
-    relative = change / abs(values[0]) if values[0] and not marker.startswith((*OWN_TIMES, "tic_ttp")) else np.nan
-    numbers = {
-        "first": values[0],
-        "second": values[1],
-        "change": change,
-        "change_se": np.hypot(*errors),
-        "relative_change": relative,
-    }
-    return {"curve": curves[0], "marker": marker, "unit": unit} | {
-        name: np.float32(value) for name, value in numbers.items()
-    }
+def _common_span(visits: Sequence[Visit]) -> tuple[float, float] | None:
+    """None where they have the same already, or where areas are not over the recording's span."""
+    if any(visit.is_lesion or visit.setting("model") == "replenishment" for visit in visits):
+        return None
+    starts_s, ends_s = np.transpose([visit.span_s for visit in visits])
+    starts_s = np.maximum(starts_s, 0)  # nothing enhances before the injection
+    start_s = float(starts_s.max())
+    end_s = float(ends_s.min())
+    if start_s >= end_s:
+        raise InputError("The visits' recordings have no time in common. Give each its injection as --time-zero S.")
+    longest_s = np.max(ends_s - starts_s)
+    return (start_s, end_s) if end_s - start_s < (1 - _SPANS_ALIKE) * longest_s else None
 
 
-def _warnings(visits: tuple[_Visit, _Visit], referenced: bool, one_scale: bool) -> list[str]:
-    warnings = []
-    if not one_scale:
-        warnings.append(
-            f"The visits are on different scales ({visits[0].scale}; {visits[1].scale}), "
-            "so amplitudes are not compared, and times only roughly."
-        )
-    elif not referenced:
-        warnings.append("Without a reference ROI in both visits, a change of amplitude may be one of gain or dose.")
-    if visits[0].summary["command"] != "lesion" and any(visit.setting("time_zero") is None for visit in visits):
-        warnings.append(
-            "Without --time-zero in both visits, ttp, tmsp, arrival and departure depend on when each clip was started."
-        )
-    for name in _SHOULD_AGREE:
-        if visits[0].setting(name) != visits[1].setting(name):
-            warnings.append(f"The visits differ in {name} ({visits[0].setting(name)}; {visits[1].setting(name)}).")
+def share_time_zero(visits: Sequence[Visit]) -> bool:
+    return len({visit.setting("time_zero") is None for visit in visits}) == 1
+
+
+@dataclass(frozen=True)
+class _Pair:
+    """One ROI in the first visit and in a later one."""
+
+    first: Visit
+    later: Visit
+    first_roi: str
+    later_roi: str
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        units = self.first.summary["units"]
+        as_ratios = self.first.has_believable_reference and self.later.has_believable_reference
+        for name in self.first.rows[self.first_roi]:
+            if name not in self.later.rows[self.later_roi] or describes_fit(name) or self._is_relation(name):
+                continue
+            readings = [_reading(self.first, self.first_roi, name), _reading(self.later, self.later_roi, name)]
+            if as_ratios and is_moment(name):  # the injection's timing cancels
+                yield from self._row(f"{name}_difference", "s", list(map(_difference, readings, self._normal(name))))
+            if not self._shares_clock(name):
+                continue
+            if not self._is_amplitude(name):
+                yield from self._row(name, units[name], readings)
+            elif as_ratios and self.first.signal_unit == self.later.signal_unit:
+                yield from self._row(f"{name}_ratio", "1", list(map(_ratio, readings, self._normal(name))))
+            elif self.first.scale == self.later.scale:
+                yield from self._row(name, units[name], readings)
+
+    def _is_relation(self, name: str) -> bool:
+        """These are made anew, with their errors, and only against a reference that can be believed."""
+        return not self.first.is_lesion and name.endswith(("_ratio", "_difference"))
+
+    def _is_amplitude(self, name: str) -> bool:
+        if not self.first.is_lesion:
+            return is_amplitude(name)
+        # Texture is counted in bins of the displayed scale, so it depends on that as amplitudes do.
+        return self.first.signal_unit in self.first.summary["units"][name] or is_texture(name)
+
+    def _shares_clock(self, name: str) -> bool:
+        visits = self.first, self.later
+        if self.first.is_lesion:
+            same_window = self.first.setting("window") == self.later.setting("window")
+            return not name.startswith("tic_") or (share_time_zero(visits) and same_window)
+        if self.first.setting("model") == "replenishment":  # times count from the flash, and areas never end
+            return not is_area(name)
+        return share_time_zero(visits) or not needs_time_zero(name)
+
+    def _normal(self, name: str) -> list[_Reading]:
+        return [_reading(visit, REFERENCE, name) for visit in (self.first, self.later)]
+
+    def _row(self, marker: str, unit: str, readings: list[_Reading]) -> Iterator[dict[str, Any]]:
+        """No row where neither visit has a value."""
+        first, later = readings
+        if np.isnan(first.value) and np.isnan(later.value):
+            return
+        statuses = [self.first.status(self.first_roi), self.later.status(self.later_roi)]
+        if self.first.is_lesion and not marker.startswith("tic_"):
+            statuses = [None, None]
+        numbers = {"first": first.value, "second": later.value}
+        numbers |= dict.fromkeys(("change", "change_se", "relative_change"), np.nan)
+        if all(status is None or status.is_usable for status in statuses):
+            numbers["change"] = later.value - first.value
+            numbers["change_se"] = np.hypot(first.error, later.error)
+            if first.value and has_true_zero(marker):
+                numbers["relative_change"] = numbers["change"] / abs(first.value)
+        yield {
+            "curve": self.first_roi,
+            "marker": marker,
+            "unit": unit,
+            **{name: np.float32(number) for name, number in numbers.items()},
+            "visit": self.later.name,
+            "first_status": _code(statuses[0]),
+            "second_status": _code(statuses[1]),
+        }
+
+
+def _reading(visit: Visit, curve: str, name: str) -> _Reading:
+    return _Reading(visit.value(curve, name), visit.value(curve, f"{name}_se"))
+
+
+def _difference(own: _Reading, normal: _Reading) -> _Reading:
+    return _Reading(own.value - normal.value, np.hypot(own.error, normal.error))
+
+
+def _ratio(own: _Reading, normal: _Reading) -> _Reading:
+    if not normal.value:
+        return _Reading(np.nan, np.nan)
+    ratio = own.value / normal.value
+    return _Reading(ratio, np.hypot(own.error, ratio * normal.error) / abs(normal.value))
+
+
+def _code(status: Status | None) -> int | None:
+    return None if status is None else int(status)
+
+
+def _warnings(
+    visits: Sequence[Visit], rois: dict[str, list[str | None]], span_s: tuple[float, float] | None
+) -> list[str]:
+    warnings = [*_method_warnings(visits), *_status_warnings(visits), *_amplitude_warnings(visits)]
+    warnings += _clock_warnings(visits, span_s)
+    for place, visit in enumerate(visits):
+        matched = {names[place] for names in rois.values() if any(names[1:])}
+        if unmatched := [roi for roi in visit.rois if roi not in matched]:
+            warnings.append(
+                f"Visit {visit.name} has ROIs with no other visit to be set beside: {', '.join(unmatched)}."
+            )
+    for visit in visits:
+        warnings += [f"Visit {visit.name}: {warning}" for warning in visit.summary["warnings"]]
     return warnings
 
 
-def _charts(visits: tuple[_Visit, _Visit]) -> list[Chart]:
-    charts = []
-    for title, visit in zip(_VISITS, visits, strict=True):
-        if "tic.csv" in visit.summary["files"]:
-            table = read_table(visit.folder / "tic.csv", lambda name: name == "time_s")
-            names = [name.removesuffix("_mean") for name in table.names if name.endswith("_mean")]
-            traces = [
-                Trace(
-                    name,
-                    table.numbers("time_s"),
-                    table.numbers(f"{name}_{part}"),
-                    "points" if part == "mean" else "line",
-                    colour,
-                )
-                for colour, name in enumerate(names)
-                for part in ("mean", "fit")
-            ]
-            charts.append(
-                Chart(f"The {title} visit", "Time (s)", f"Signal ({visit.summary['units']['signal']})", traces)
-            )
-    return charts
+def _method_warnings(visits: Sequence[Visit]) -> Iterator[str]:
+    differences = provenance.differences(*(visit.summary for visit in visits))
+    if versions := differences.get("method_version"):
+        yield (
+            f"The visits were analysed by different versions of our methods ({_listed(versions)}), which give other "
+            "numbers for the same cine. A change may be only that. Analyse the older ones again."
+        )
+    for name, values in differences.items():
+        if name not in _EXPLAINED_APART:
+            yield f"The visits differ in {option(name)} ({_listed(values)})."
 
 
-def _pictures(visits: tuple[_Visit, _Visit], one_scale: bool) -> list[Picture]:
-    pictures = []
-    for name in ("peak", "rise_time", "auc"):
-        if all(f"maps/{name}.nrrd" in visit.summary["files"] for visit in visits):
-            maps = [nrrd.read(str(visit.folder / f"maps/{name}.nrrd"), index_order="C")[0][0] for visit in visits]
-            shared = display_range(np.concatenate([each.ravel() for each in maps])) if one_scale else None
-            for title, visit, values in zip(_VISITS, visits, maps, strict=True):
-                unit, spacing_mm = visit.summary["units"][name], visit.summary["pane"]["spacing_mm"]
-                pictures.append(
-                    map_picture(f"{MARKERS[name].title}, {title} visit", values, unit, None, spacing_mm, shared)
-                )
-    return pictures[::2] + pictures[1::2]
+def _status_warnings(visits: Sequence[Visit]) -> Iterator[str]:
+    for visit in visits:
+        for roi in visit.rois:
+            status = visit.status(roi)
+            if status is not None and not status.is_usable:
+                yield f"In visit {visit.name}, the status of {roi} is {status.words}, so its changes are left empty."
+        if visit.has_reference and not visit.has_believable_reference:
+            yield f"In visit {visit.name}, the reference's curve cannot be believed, so no ratio is made against it."
+
+
+def _amplitude_warnings(visits: Sequence[Visit]) -> Iterator[str]:
+    scales = [visit.scale for visit in visits]
+    referenced = all(visit.has_believable_reference for visit in visits)
+    if len({visit.signal_unit for visit in visits}) > 1:
+        yield (
+            f"The visits are on different scales ({_listed(scales)}). Between scales, amplitudes are not compared, "
+            "and times only roughly."
+        )
+    elif len(set(scales)) > 1:
+        yield (
+            f"The visits differ in dynamic range ({_listed(scales)}). Between those, amplitudes are compared only as "
+            "ratios to a reference ROI that both visits have."
+        )
+    elif not referenced:
+        yield "Without a reference ROI in every visit, a change of amplitude may be one of gain or dose."
+
+
+def _clock_warnings(visits: Sequence[Visit], span_s: tuple[float, float] | None) -> Iterator[str]:
+    first = visits[0]
+    if first.setting("model") == "replenishment":
+        return
+    if not share_time_zero(visits):
+        yield (
+            "Only some visits have a time zero. Between those with and without, times on the clock, areas and a "
+            "lesion's curve features are not compared. Give --time-zero to all, or to none."
+        )
+    elif first.setting("time_zero") is None and not first.is_lesion:
+        yield "Without --time-zero, areas and times such as ttp and arrival depend on when each clip was started."
+    if len({visit.setting("window") for visit in visits}) > 1:
+        yield "A lesion's curve features are compared only between visits with the same --window."
+    if span_s:
+        lengths = _listed(["{:.0f} to {:.0f} s".format(*visit.span_s) for visit in visits])
+        yield (
+            f"The recordings cover different spans ({lengths}), so areas are compared over the span that they share, "
+            f"{span_s[0]:.0f} to {span_s[1]:.0f} s."
+        )
+
+
+def _listed(values: Sequence[Any]) -> str:
+    return "; ".join("default" if value is None else str(value) for value in values)

@@ -1,0 +1,28 @@
+"""How the reports of ``compare`` and ``stats`` word markers and changes."""
+
+import math
+
+from ..kinetics.markers import describe
+from ..workflows.marker_kinds import is_marker
+from .report import shown
+
+# A report opens with those of these that it has. A ratio comes before its amplitude, as the dose does not move it.
+HEADLINE_MARKERS = (
+    *("peak_ratio", "auc_ratio", "wash_in_ratio", "flow_ratio", "volume_ratio"),
+    *("peak", "auc", "wash_in", "flow", "volume", "velocity"),
+    *("ttp", "rise_time", "mtt", "perfused_fraction", "arterial_db", "washout_onset", "relative_db_120s"),
+    *("tic_peak", "tic_ttp", "tic_auc_all", "contrast_area", "bmode_area"),
+)
+
+
+def title_of(marker: str, unit: str | None) -> str:
+    title = describe(marker).title if is_marker(marker) else marker
+    return f"{title} ({unit})" if unit and unit != "1" else title
+
+
+def percent(fraction: float) -> str:
+    return f"{fraction:+.0%}" if math.isfinite(fraction) else shown(None)
+
+
+def signed(number: float) -> str:
+    return f"+{shown(number)}" if number > 0 else shown(number)
