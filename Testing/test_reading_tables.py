@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ceus_perfusion import InputError
-from ceus_perfusion.reading.tables import table as tables
+from ceus_perfusion.reading.tables import sheets
 from ceus_perfusion.reading.tables.curves import read_curves
 from ceus_perfusion.reading.tables.manifest import read_manifest
 from ceus_perfusion.reading.tables.table import read_label, read_table
@@ -159,7 +159,7 @@ def test_a_table_past_the_limit_or_in_another_encoding_is_refused(tmp_path, monk
         read_table(saved(tmp_path / "t", MANIFEST, encoding="cp1252"))
     with pytest.raises(InputError, match="limit"):
         read_table(typed(tmp_path, "case" + ",a" * 20_000))
-    monkeypatch.setattr(tables, "MAX_ROWS", 2)
+    monkeypatch.setattr(sheets, "MAX_ROWS", 2)
     with pytest.raises(InputError, match="limit"):
         read_table(saved(tmp_path / "t", FEATURES))
 

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.columns import Columns
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "'", "\t", "\r")
+from ..reading.tables.cells import FORMULA_STARTS
 
 
 def write_table(path: Path, columns: Columns) -> None:
@@ -26,7 +25,7 @@ def _cells(values: Iterable[Any]) -> list[Any]:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
-        return "'" + value if value.startswith(_FORMULA_STARTS) else value
+        return "'" + value if value.startswith(FORMULA_STARTS) else value
     if isinstance(value, bool | np.bool_):
         return int(value)
     if isinstance(value, float | np.floating):

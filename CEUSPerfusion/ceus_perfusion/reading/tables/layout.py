@@ -1,130 +1,135 @@
-"""Where the table lies among a file's titles, units, remarks and totals."""
+"""Which rows below the header hold the table, as against units, remarks and totals."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, dropwhile, islice
+from collections.abc import Iterator
+from itertools import chain, dropwhile, islice, zip_longest
 from pathlib import Path
 
 from ...errors import InputError
-from .cells import CLOCK, MISSING, is_number
-from .sheets import Row, readings
+from .cells import is_missing, is_value
+from .header import Header, filled_width
+from .sheets import Row, check_table_size
 
-_HEAD_ROWS = 300  # the header is looked for among these
-_MOST_EMPTY_ROWS = 2**20  # a spreadsheet's all
-_RULE = re.compile(r"[-=_*]{4,}")
+_RULE = re.compile(r"[-=_*+:| ]{3,}")
 _TOTAL = re.compile(r"(totals?|sum|mean|average|median):?", re.IGNORECASE)
+_MOST_NOTES = 300  # below a table
+_LONGEST_UNIT = 15
 
 
-def find_table(
-    path: Path, is_key: Callable[[str], bool], numeric_key: bool, units: bool
-) -> tuple[list[str], Iterator[Row]]:
-    """The columns' names, and rows of as many cells."""
-    rows = _from_header(path, is_key, numeric_key)
-    header = [cell.strip() for cell in next(rows)[1]]
-    names = [re.sub(r"\s*[\r\n]\s*", " ", name) for name in header]
+def names_and_rows(path: Path, header: Header, units: bool) -> tuple[list[str], Iterator[Row]]:
+    """Every row has a cell for each name. With ``units``, those in a row below the header join the names."""
+    names = [re.sub(r"\s*[\r\n\N{NO-BREAK SPACE}]\s*", " ", name) for name in header.row.cells]
     names[0] = re.sub(r"^#\s*(?=\w)", "", names[0])  # as numpy writes a header
+    rows = _rows_below(path, header)
     first = list(islice(rows, 3))
-    if len(first) > 1 and _are_units(first[0][1], first[1][1]):
-        for place, unit in enumerate(first.pop(0)[1][: len(names)]):
-            if units and unit.strip(" ()[]").lower() not in MISSING:
-                names[place] += f" ({unit.strip(' ()[]')})"
-    if first and all(
-        len(row) == len(names) + 1 and row[-1] and row[0] == str(i) for i, (_, row) in enumerate(first, 1)
-    ):
-        names.insert(0, "")  # R writes no name above its row names
-    return names, _body(path, chain(first, rows), header, len(names))
+    if len(first) > 1 and _are_units(first[0].cells, first[1].cells):
+        unit_cells = first.pop(0).cells
+        if units:
+            names = [
+                _with_unit(name, unit) for name, unit in zip(names, chain(unit_cells, [""] * len(names)), strict=False)
+            ]
+    if first and _has_row_names(first, len(names)):
+        names.insert(0, "")
+    rows = _up_to_rule(path, chain(first, rows))
+    rows = (row for row in rows if not _is_remark(row.cells, header.row.cells, len(names)))
+    return names, _without_notes_below(path, rows, len(names), may_be_short=header.sheet.separator != " ")
 
 
-def _from_header(path: Path, is_key: Callable[[str], bool], numeric_key: bool) -> Iterator[Row]:
-    found, refusals = [], []
-    for reading in readings(path):
-        try:
-            if head := list(islice(_filled(path, reading()), _HEAD_ROWS)):
-                found.append((*_header(head, is_key, numeric_key), reading))
-        except InputError as refusal:
-            refusals.append(refusal)
-    if refusals and not any(score[0] for score, _, _ in found):
-        raise refusals[0]
-    if not found or not max(score for score, _, _ in found)[1]:
-        raise InputError(f"{path} has no header row. Name the columns in a row above the values.")
-    _, number, reading = max(found, key=lambda candidate: candidate[0])
-    return dropwhile(lambda row: row[0] < number, _filled(path, reading()))
-
-
-def _filled(path: Path, rows: Iterator[Row]) -> Iterator[Row]:
-    last = 0
-    for row in rows:
-        if any(map(str.strip, row[1])):
-            last = row[0]
-            yield row
-        elif row[0] > last + _MOST_EMPTY_ROWS:
-            raise InputError(
-                f"{path} has more empty rows in a row than the limit of {_MOST_EMPTY_ROWS:,}. Delete them."
-            )
-
-
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or bool(CLOCK.fullmatch(cell))
-
-
-def _header(head: Sequence[Row], is_key: Callable[[str], bool], numeric_key: bool) -> tuple[tuple[int, ...], int]:
-    """The row most like a header: how much so, and its number."""
-    rows = [[cell.strip() for cell in cells] for _, cells in head]
-    widths = [max(place for place, cell in enumerate(cells) if cell) + 1 for cells in rows]
-    best: tuple[tuple[int, ...], int] = (0, 0), 0
-    for place, cells in enumerate(rows):
-        keys = [
-            column
-            for column, cell in enumerate(cells)
-            if cell[:1] > "9" or cell[:1] in "#(["
-            if is_key(cell.removeprefix("#"))
-        ]
-        below = rows[place + 1 : place + 4]
-        if numeric_key:
-            keys *= any(_is_value(row[key]) for row in below for key in keys if key < len(row))
-        if best[0][0] and not keys:
-            continue
-        words = sum(bool(cell) and not _is_value(cell) for cell in cells[:50])
-        fits = bool(below) and max(widths[place + 1 : place + 4]) <= len(cells) + 1
-        score = (bool(keys), bool(words), fits and min(widths[place + 1], 2) <= widths[place], len(keys), words)
-        if score > best[0]:
-            best = score, head[place][0]
-    return best
+def _rows_below(path: Path, header: Header) -> Iterator[Row]:
+    count = header.sheet.count_rows()
+    width = max(filled_width(row.cells) for row in [header.row, *header.below])
+    check_table_size(path, count - header.row.number, width)
+    rows = dropwhile(lambda row: row.number <= header.row.number, header.sheet.rows())
+    return (row for row in rows if any(map(str.strip, row.cells)))
 
 
 def _are_units(cells: list[str], below: list[str]) -> bool:
     """Short words above numbers, and nothing else."""
+    for cell, value in zip_longest(map(str.strip, cells), map(str.strip, below), fillvalue=""):
+        is_unit = len(cell) <= _LONGEST_UNIT and not re.match(r"\W*\d[^/]*$", cell)  # 1/s is one
+        if not is_missing(cell) and not (is_unit and is_value(value)):
+            return False
+    return True
+
+
+def _with_unit(name: str, unit: str) -> str:
+    unit = unit.strip(" ()[]")
+    return name if is_missing(unit) or _RULE.fullmatch(unit) else f"{name} ({unit})"
+
+
+def _has_row_names(first: list[Row], names: int) -> bool:
+    """R numbers its rows from 1, and writes no name above them."""
     return all(
-        cell.strip().lower() in MISSING
-        or (_is_value(value.strip()) and len(cell) < 16 and not re.match(r"\W*\d[^/]*$", cell))
-        for cell, value in zip(cells, chain(below, [""] * len(cells)), strict=False)
+        filled_width(row.cells) == len(row.cells) == names + 1 and row.cells[0] == str(number)
+        for number, row in enumerate(first, 1)
     )
 
 
-def _body(path: Path, rows: Iterator[Row], header: list[str], width: int) -> Iterator[Row]:
-    """Without comments, repeats of the header, what follows a ruled line, and notes or totals below the table."""
-    trailer, last = list[Row](), 0
-    for number, cells in rows:
-        start = cells[0].strip()
-        if _RULE.fullmatch(start) and all(_RULE.fullmatch(cell.strip()) for cell in cells if cell.strip()):
-            if last:
-                return
+def _is_rule(cells: list[str]) -> bool:
+    return all(_RULE.fullmatch(cell) for cell in cells if cell.strip())
+
+
+def _up_to_rule(path: Path, rows: Iterator[Row]) -> Iterator[Row]:
+    """A ruled line ends the table, as in QLAB's exports, unless its rows go straight on."""
+    last = None
+    is_after_rule = False
+    for row in rows:
+        if _is_rule(row.cells):
+            is_after_rule = last is not None
+        elif is_after_rule and last and not _are_alike(row, last):
+            if again := next((each for each in rows if _are_alike(each, last)), None):
+                raise InputError(f"{path} holds a second table, at row {again.number}. Keep one table in each file.")
+        else:
+            is_after_rule = False
+            last = row
+            yield row
+
+
+def _are_alike(one: Row, other: Row) -> bool:
+    """As many cells, and no word in one where the other has a number."""
+    pairs = zip(map(str.strip, one.cells), map(str.strip, other.cells), strict=False)
+    kinds_agree = all(is_value(a) == is_value(b) or is_missing(a) or is_missing(b) for a, b in pairs)
+    return kinds_agree and filled_width(one.cells) >= min(filled_width(other.cells), 2)
+
+
+def _is_remark(cells: list[str], header: list[str], width: int) -> bool:
+    """A comment, or the header again. An id such as #12 is neither."""
+    start = cells[0].strip()
+    if start.startswith("#"):
+        is_lone = filled_width(cells) == 1 and (width > 1 or not is_missing(start))
+        if is_lone or (start.startswith("# ") and len(cells) != width):
+            return True
+    return start == header[0] and [cell.strip() for cell in cells] == header
+
+
+def _without_notes_below(path: Path, rows: Iterator[Row], width: int, may_be_short: bool) -> Iterator[Row]:
+    held: list[Row] = []  # notes and totals, unless the table goes on
+    last_number = 0
+    for row in rows:
+        if last_number and len(held) < _MOST_NOTES and _may_be_note(row, width, bool(held), last_number):
+            held.append(row)
             continue
-        is_lone = width > 1 and not any(map(str.strip, cells[1:]))
-        is_comment = start[:1] == "#" and (is_lone or (start[:2] == "# " and len(cells) != width))
-        if is_comment or (start == header[0] and [cell.strip() for cell in cells] == header):
-            continue
-        if len(cells) != width:
-            if any(map(str.strip, cells[width:])):
-                raise InputError(
-                    f"{path}, row {number} has {len(cells)} cells under a header of {width}. Name every column, and "
-                    "put in quotes any value that holds the separator, such as a decimal comma."
-                )
-            cells = (cells + [""] * width)[:width]
-        is_note = is_lone and (trailer or number > last + 1 or " " in start or not any(map(str.isalnum, start)))
-        if last and len(trailer) < _HEAD_ROWS and (is_note or _TOTAL.fullmatch(start)):
-            trailer.append((number, cells))
-            continue
-        yield from trailer
-        yield number, cells
-        trailer, last = [], number
+        for each in (*held, row):
+            yield each if len(each.cells) == width else _fitted(path, each, width, may_be_short)
+        held = []
+        last_number = row.number
+
+
+def _may_be_note(row: Row, width: int, follows_note: bool, last_number: int) -> bool:
+    start = row.cells[0].strip()
+    if _TOTAL.fullmatch(start):
+        return True
+    is_lone = width > 1 and filled_width(row.cells) == 1
+    stands_apart = follows_note or row.number > last_number + 1
+    return is_lone and (stands_apart or " " in start or not any(map(str.isalnum, start)))
+
+
+def _fitted(path: Path, row: Row, width: int, may_be_short: bool) -> Row:
+    """Spreadsheets leave out, or add, empty cells at a row's end. Between spaces, any cell could be the missing one."""
+    filled = filled_width(row.cells)
+    if filled > width or (filled < width and not may_be_short):
+        raise InputError(
+            f"{path}, row {row.number} has {filled} cells under a header of {width}. Name every column, mark a missing "
+            "value as NA, and put in quotes any value that holds the separator, such as a decimal comma."
+        )
+    return Row(row.number, (row.cells + [""] * width)[:width])

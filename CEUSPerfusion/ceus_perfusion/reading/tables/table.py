@@ -2,7 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import batched
@@ -13,27 +15,46 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...errors import InputError
-from ..limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, parsing
-from .cells import MISSING, Label, decimal_marks, is_number, read_label, to_number
+from ..limits import check_file, parsing
+from .cells import (
+    Label,
+    decimal_marks,
+    is_missing,
+    is_number,
+    plain_numbers,
+    read_label,
+    to_number,
+    unguarded,
+    usual_marks,
+)
 from .frames import names_and_cells
-from .layout import find_table
+from .header import Key, find_header
+from .layout import names_and_rows
+from .sheets import Sheet, check_table_size
+from .text import text_sheets
+from .workbook import workbook_sheets
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+__all__ = ["DATA_FRAME", "Table", "TableSource", "column_key", "read_label", "read_table"]
+
 type TableSource = str | PathLike[str] | DataFrame
 
-__all__ = ["Table", "TableSource", "column_key", "read_label", "read_table"]
-
 DATA_FRAME = Path("The data frame")  # stands for a file in messages; its parent is the working folder
-_HEAD_ROWS = 300  # enough to tell what kind of column one is
-_INDEX = re.compile(r"|#|index|level_0|unnamed:?_\d+(\.\d+)?|\.\.\.1")
+_SAMPLE_ROWS = 300  # enough to tell what kind of column one is
+_SAMPLE_CELLS = 5000  # enough to meet the table's decimal mark
+_BATCH_CELLS = 100_000  # kept as Python's strings at a time, which take four times the room of numpy's
+_ZIP = b"PK\3\4"
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_UNNAMED = re.compile(r"|unnamed:?_\d+(\.\d+)?|\.\.\.\d+")  # also as pandas and R's readr name such a column
+_INDEX = re.compile(r"#|index|level_0")
 _COUNTER = re.compile(r"x|n|no\.?|nr\.?|idx|row_?(id|no|number)|s\.?no\.?")
 
 
 def column_key(name: str) -> str:
     """What two spellings of one column's name have in common."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold()).strip("_")
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold()).strip("_")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +65,7 @@ class Table:
     names: tuple[str, ...]
     rows: np.ndarray  # each row's number in the file, for messages
     cells: np.ndarray  # text: row, column
+    skipped: tuple[str, ...] = ()  # columns left out as an index, though they do not count the rows
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -69,7 +91,8 @@ class Table:
         return replace(self, rows=self.rows[indices], cells=self.cells[indices])
 
     def text(self, name: str) -> list[str]:
-        return list(map(_unguarded, self._column(name).tolist()))
+        """Accents are composed, since macOS stores them apart and one patient must not become two."""
+        return [unicodedata.normalize("NFC", unguarded(cell)) for cell in self._column(name).tolist()]
 
     def labels(self, name: str = "label") -> list[Label | None]:
         cells = self.text(name)
@@ -80,25 +103,29 @@ class Table:
         """By most of its cells, so that one slip is refused by ``numbers`` and does not hide the column."""
         column = self._column(name)
         filled = column[column != ""]
-        some = [cell for cell in filled[:: max(len(filled) // 200, 1)].tolist() if cell.lower() not in MISSING]
+        some = [cell for cell in _sample(filled, _SAMPLE_ROWS) if not is_missing(cell)]
         return 2 * sum(map(is_number, some)) >= len(some)
 
     def numbers(self, name: str) -> np.ndarray:
         """NaN where a value is missing or infinite."""
         column = self._column(name)
-        marks = decimal_marks(column[:: max(len(column) // _HEAD_ROWS, 1)].tolist()) or self._marks
-        values = _plain_numbers(column, marks)
+        marks = decimal_marks(_sample(column, _SAMPLE_ROWS)) or self._marks
+        values = plain_numbers(column, marks)
         if values is None:
-            cells = column.tolist()
-            distinct = dict.fromkeys(cells, 0.0)
-            marks = marks or decimal_marks(distinct)
-            for cell in distinct:
-                try:
-                    distinct[cell] = to_number(cell, marks)
-                except ValueError as cause:
-                    raise InputError(f"{self.where(cells.index(cell), name)}: {cell[:40]!r} {cause}.") from None
-            values = np.array([distinct[cell] for cell in cells])
+            values = self._numbers_one_by_one(name, marks)
         return np.where(np.isfinite(values), values, np.nan)
+
+    def _numbers_one_by_one(self, name: str, marks: set[str]) -> np.ndarray:
+        cells = self._column(name).tolist()
+        distinct = list(dict.fromkeys(cells))
+        marks = marks or decimal_marks(distinct) or usual_marks(distinct)
+        values = {}
+        for cell in distinct:
+            try:
+                values[cell] = to_number(cell, marks)
+            except ValueError as cause:
+                raise InputError(f"{self.where(cells.index(cell), name)}: {cell[:40]!r} {cause}.") from None
+        return np.array([values[cell] for cell in cells])
 
     def _column(self, name: str) -> np.ndarray:
         if name not in self:
@@ -111,21 +138,14 @@ class Table:
 
     @cached_property
     def _marks(self) -> set[str]:
-        return decimal_marks(self.cells[:: max(self.cells.size // 5000, 1)].ravel().tolist())
+        rows = max(_SAMPLE_CELLS // len(self.names), 1)
+        return decimal_marks(_sample(self.cells, rows))
 
 
-def _plain_numbers(column: np.ndarray, marks: set[str]) -> np.ndarray | None:
-    """The quick way, for a column with one decimal mark and no grouping."""
-    has_comma = "," in marks
-    strangers = "_." if has_comma else "_"  # Python reads 1_2 as 12
-    if len(marks) > 1 or any((np.strings.find(column, stranger) >= 0).any() for stranger in strangers):
-        return None
-    column = np.strings.replace(column, ",", ".") if has_comma else column.copy()
-    column[(column == "") | (column == "NA")] = "nan"
-    try:
-        return column.astype(float)
-    except ValueError:
-        return None
+def _sample(cells: np.ndarray, rows: int) -> list[str]:
+    """The cells of about so many rows, evenly spread."""
+    stride = max(len(cells) // rows, 1)
+    return cells[::stride].ravel().tolist()
 
 
 def _is_identifier(name: str) -> bool:
@@ -133,54 +153,79 @@ def _is_identifier(name: str) -> bool:
 
 
 def read_table(
-    path: TableSource, is_key: Callable[[str], bool] = _is_identifier, numeric_key: bool = False, units: bool = False
+    source: TableSource, is_key: Callable[[str], int] = _is_identifier, numeric_key: bool = False, units: bool = False
 ) -> Table:
-    """``is_key`` knows a name of the header row, which tells that row from titles, and the separator or sheet too.
-    With ``units``, those in a row below the header join the columns' names."""
-    if not isinstance(path, str | PathLike):
-        names, cells = names_and_cells(path)
-        if not cells.size:
-            raise InputError(f"{DATA_FRAME} is empty. Fill it in.")
-        return _named_columns(Table(DATA_FRAME, tuple(names), np.arange(len(cells)), cells))
-    path, numbers, blocks = Path(path), list[int](), []
-    with parsing(path, "a table"):
-        names, body = find_table(path, is_key, numeric_key, units)
-        for batch in batched(body, max(100_000 // len(names), 1)):
-            numbers += [number for number, _ in batch]
-            if len(numbers) > MAX_ROWS or len(numbers) * len(names) > MAX_CELLS or len(names) > MAX_COLUMNS:
-                raise InputError(
-                    f"{path} is past the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. "
-                    "Split or subsample it."
-                )
-            blocks.append(np.strings.strip(np.array([cells for _, cells in batch], np.dtypes.StringDType())))
-    if not numbers:
-        raise InputError(f"{path} has no rows below its header. Fill in the table.")
-    return _named_columns(Table(path, tuple(map(_unguarded, names)), np.array(numbers), np.concatenate(blocks)))
+    """From a text file, a workbook or a data frame.
+
+    ``is_key`` knows a name of the header row, which tells that row from titles, and the separator or sheet too.
+    With ``numeric_key``, numbers stand below that name. With ``units``, a row of units joins the columns' names.
+    """
+    if isinstance(source, str | PathLike):
+        table = _read_file(Path(source), Key(is_key, numeric_key), units)
+    else:
+        check_table_size(DATA_FRAME, *source.shape)
+        names, cells = names_and_cells(source)
+        table = Table(DATA_FRAME, tuple(names), np.arange(len(cells)), cells)
+    if not table.cells.size:
+        raise InputError(f"{table.path} has no rows below its header. Fill in the table.")
+    return _named_columns(table)
 
 
-def _unguarded(cell: str) -> str:
-    """Without the apostrophe by which our writer keeps text from becoming a formula."""
-    return cell[1:] if cell[:1] == "'" and cell[1:2] in tuple("=+-@'\t\r") else cell
+def _read_file(path: Path, key: Key, units: bool) -> Table:
+    check_file(path)
+    numbers: list[int] = []
+    with parsing(path, "a table"), _sheets(path) as sheets:
+        names, rows = names_and_rows(path, find_header(path, sheets, key), units)
+        blocks = [np.empty((0, len(names)), np.dtypes.StringDType())]
+        for batch in batched(rows, max(_BATCH_CELLS // len(names), 1)):
+            numbers += [row.number for row in batch]
+            check_table_size(path, len(numbers), len(names))
+            blocks.append(np.strings.strip(np.array([row.cells for row in batch], np.dtypes.StringDType())))
+    return Table(path, tuple(map(unguarded, names)), np.array(numbers), np.concatenate(blocks))
+
+
+@contextmanager
+def _sheets(path: Path) -> Iterator[list[Sheet]]:
+    """By the file's content, since QLAB calls its text files .xls."""
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == _OLD_OFFICE:
+        raise InputError(f"{path} is an Excel 97 or encrypted workbook. Save it as .xlsx or CSV UTF-8.")
+    if start == _ZIP:
+        with workbook_sheets(path) as sheets:
+            yield sheets
+    else:
+        yield text_sheets(path, start)
 
 
 def _named_columns(table: Table) -> Table:
     """Without row counters, and without unnamed columns that are empty or remarks."""
-    kept: dict[str, tuple[int, str]] = {}
+    places: dict[str, int] = {}
+    skipped = []
     for place, name in enumerate(table.names):
-        key, some = column_key(name), table.cells[:_HEAD_ROWS, place].tolist()
-        is_whole = all(cell.isdecimal() and len(cell) < 10 for cell in some if cell)
-        counts = len(some) > 1 and any(some == [str(first + row) for row in range(len(some))] for first in (0, 1))
-        if (_INDEX.fullmatch(key) and is_whole) or (_COUNTER.fullmatch(key) and counts):
+        key = column_key(name)
+        some = table.cells[:_SAMPLE_ROWS, place].tolist()
+        if _UNNAMED.fullmatch(key):
+            is_index = _are_whole(some) and (not places or _counts_rows(some))
+            filled = _sample(table.cells[table.cells[:, place] != "", place], _SAMPLE_ROWS)
+            if not is_index and 2 * sum(map(is_number, filled)) > len(filled) > 1:
+                raise InputError(f"{table.path}: column {place + 1} holds numbers and has no name. Name or delete it.")
+        elif (_INDEX.fullmatch(key) or _COUNTER.fullmatch(key)) and _counts_rows(some):
             continue
-        if not key:
-            if sum(map(is_number, some)) < len(some) / 2:
-                continue
-            raise InputError(f"{table.path}: column {place + 1} holds numbers and has no name. Name or delete it.")
-        if key in kept:
-            raise InputError(
-                f"{table.path}: columns {kept[key][0] + 1} and {place + 1} have the same name. Rename one."
-            )
-        kept[key] = place, name
-    places = [place for place, _ in kept.values()]
-    cells = table.cells if len(places) == len(table.names) else table.cells[:, places]
-    return replace(table, names=tuple(name for _, name in kept.values()), cells=cells)
+        elif _INDEX.fullmatch(key) and _are_whole(some):  # of a table that was filtered or sorted
+            skipped.append(name)
+        elif key in places:
+            raise InputError(f"{table.path}: columns {places[key] + 1} and {place + 1} have the same name. Rename one.")
+        else:
+            places[key] = place
+    kept = list(places.values())
+    cells = table.cells if len(kept) == len(table.names) else table.cells[:, kept]
+    return replace(table, names=tuple(table.names[place] for place in kept), cells=cells, skipped=tuple(skipped))
+
+
+def _are_whole(cells: list[str]) -> bool:
+    return all(cell.isdecimal() for cell in cells if cell)
+
+
+def _counts_rows(cells: list[str]) -> bool:
+    return len(cells) > 1 and any(cells == [str(first + row) for row in range(len(cells))] for first in (0, 1))
