@@ -78,7 +78,7 @@ def _runs_one_way(table: Table, name: str) -> bool:
     if len(timed) < 2:
         return False
     steps = np.diff(_as_written(timed, name))
-    return bool(steps.any()) and max(np.mean(steps >= 0), np.mean(steps <= 0)) >= _MOSTLY
+    return bool(steps.any() and max(np.mean(steps >= 0), np.mean(steps <= 0)) >= _MOSTLY)
 
 
 def _is_another_clock(table: Table, name: str, times_s: np.ndarray) -> bool:
