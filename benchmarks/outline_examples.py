@@ -6,7 +6,7 @@ from scribbling import Lesion, smooth_noise, varied
 
 from ceus_perfusion.errors import InputError
 from ceus_perfusion.lesion.masks import distance_to, one_lesion, resized
-from ceus_perfusion.lesion.scribbles import read_scribbles
+from ceus_perfusion.lesion.scribbles import interpret_scribbles
 from ceus_perfusion.lesion.window import SIDE, Window
 
 LESION_PX = 80  # lesions are brought to about the size at which the network sees them
@@ -106,7 +106,7 @@ def examples(lesions: list[Lesion], count: int, seed: int = 2) -> dict[str, np.n
         mask = truth > 0.5
         for _ in range(2):
             try:
-                scribbles = read_scribbles(*varied(rng, mask))
+                scribbles = interpret_scribbles(*varied(rng, mask))
             except InputError:
                 continue
             # Margins differ widely, or the network would read the lesion's size off the window.

@@ -14,7 +14,7 @@ from scribbling import FOLDS, UNSEEN, Lesion, breast_lesions
 from ceus_perfusion.lesion.features import overlap_features
 from ceus_perfusion.lesion.network import WEIGHTS, load_layers
 from ceus_perfusion.lesion.outline import learned_outline, outline
-from ceus_perfusion.lesion.scribbles import read_scribbles
+from ceus_perfusion.lesion.scribbles import interpret_scribbles
 from ceus_perfusion.lesion.shape import shape_features
 
 SHAPES = ("convexity", "extent", "aspect_ratio")
@@ -24,7 +24,7 @@ METHODS = ("learned", "midway", "grabcut")
 def outlined(method: str, lesion: Lesion, inside: np.ndarray, outside: np.ndarray, weights: Path) -> np.ndarray:
     if method == "grabcut":
         return outline(lesion.image, inside, outside, lesion.spacing_mm, method)
-    scribbles = read_scribbles(inside, outside)
+    scribbles = interpret_scribbles(inside, outside)
     if method == "midway":
         return scribbles.to_inside_px < scribbles.to_outside_px
     return learned_outline(lesion.image, scribbles, load_layers(weights))

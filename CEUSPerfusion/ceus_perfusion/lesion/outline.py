@@ -7,7 +7,7 @@ from ..errors import InputError
 from ..reading.cine import Spacing
 from .masks import as_bytes, filled, pieces_under, resized
 from .network import Layers, load_layers, log_odds
-from .scribbles import Scribbles, read_scribbles
+from .scribbles import Scribbles, interpret_scribbles
 from .window import Window
 
 GRABCUT_ITERATIONS = 5
@@ -24,10 +24,10 @@ def outline(
     spacing_mm: Spacing | None = None,
     segmenter: str = "learned",
 ) -> np.ndarray:
-    """The lesion in a uint8 pane: a mask without holes that holds the inside scribble and none of the outside one."""
+    """A mask without holes that holds the inside scribble and none of the outside one."""
     if not image.shape == inside.shape == outside.shape:
         raise InputError(f"The scribbles are {inside.shape} pixels, the pane {image.shape}. Draw them on this pane.")
-    scribbles = read_scribbles(inside.astype(bool), outside.astype(bool))
+    scribbles = interpret_scribbles(inside.astype(bool), outside.astype(bool))
     if segmenter == "grabcut":
         return _tidy(_grabcut(image, scribbles), scribbles)
     if segmenter != "learned":
@@ -41,7 +41,7 @@ def outline(
         cv2.resize(as_bytes(mask), (width, height), interpolation=cv2.INTER_NEAREST_EXACT) > 0
         for mask in (inside, outside)
     )
-    lesion = learned_outline(resized(image, (height, width)), read_scribbles(*stretched), load_layers())
+    lesion = learned_outline(resized(image, (height, width)), interpret_scribbles(*stretched), load_layers())
     return _tidy(resized(lesion.astype(np.float32), image.shape) >= 0.5, scribbles)
 
 

@@ -18,7 +18,7 @@ class Scribbles:
     reach_px: float  # how far from the inside scribble the outside one runs
 
 
-def read_scribbles(inside: np.ndarray, outside: np.ndarray) -> Scribbles:
+def interpret_scribbles(inside: np.ndarray, outside: np.ndarray) -> Scribbles:
     for side, scribble, label in ("inside", inside, 1), ("outside", outside, 2):
         if not scribble.any():
             raise InputError(

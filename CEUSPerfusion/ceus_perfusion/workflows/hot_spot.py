@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import about
 from ..lesion.curve import curve_features
+from ..lesion.enhancement import AlignedFrames, hot_spot_picture
 from ..lesion.hot_spot import HotSpot, find_hot_spot
 from ..lesion.masks import one_lesion
 from ..lesion.measured import Measured
@@ -22,7 +23,6 @@ from .window import feature_window
 HOT_SPOT = "hot spot"
 # Measured too, so that a cohort can show which size classifies best.
 _OTHER_SIZES: dict[str, float | str] = {f"spot_{mm}mm": mm for mm in (2, 3, 4, 5)} | {"spot_whole": "whole"}
-_HOT_SPOT_AVERAGE_S = 2.0  # either side of the reference frame: one frame's brightest square is mostly speckle
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ def track_hot_spot(analysis: Analysis, outline: np.ndarray, settings: Settings, 
     series = analysis.series(aligned, analysis.region_for([outline]), settings, progress)
     window = feature_window(analysis, aligned, series, outline, settings)
 
-    picture = _enhanced_picture(analysis, series, settings)
+    picture = _picture_to_search(analysis, series, outline, window, settings)
     sizes = _OTHER_SIZES | {HOT_SPOT: settings.hot_spot}
     spacing_mm = analysis.cine.contrast.spacing_mm
     spots = {name: find_hot_spot(picture, outline, size, spacing_mm) for name, size in sizes.items()}
@@ -93,11 +93,14 @@ def _fit_spots(
     }
 
 
-def _enhanced_picture(analysis: Analysis, series: Series, settings: Settings) -> np.ndarray:
+def _picture_to_search(
+    analysis: Analysis, series: Series, outline: np.ndarray, window: Episode, settings: Settings
+) -> np.ndarray:
     cine = analysis.cine
-    picture = analysis.signal(settings).of_luminance[cine.picture(cine.contrast, analysis.reference)] * analysis.usable
-    near = np.flatnonzero(np.abs(series.times_s - cine.require_times_s()[cine.reference_frame]) <= _HOT_SPOT_AVERAGE_S)
-    if near.size and not settings.as_published:
-        mean = np.mean([series.picture(sample) for sample in near.tolist()], axis=0)
-        np.copyto(series.region.crop(picture), mean, where=np.isfinite(mean))
+    if settings.as_published:
+        luminance = cine.picture(cine.contrast, analysis.reference)
+        return analysis.signal(settings).of_luminance[luminance] * analysis.usable
+    picture = np.zeros(outline.shape, np.float32)
+    frames = AlignedFrames(series.times_s, series.picture)
+    picture[series.region.slices] = hot_spot_picture(frames, series.region.crop(outline), window.end_s)
     return picture

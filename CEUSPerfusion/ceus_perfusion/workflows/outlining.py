@@ -2,26 +2,23 @@
 
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError, about
+from ..lesion.enhancement import outline_picture
 from ..lesion.outline import outline
-from ..motion import Alignment, follow, region_around
+from ..lesion.rim import with_rim
+from ..lesion.scribbles import interpret_scribbles
 from ..progress import Progress, silent
-from ..reading import ArrayFrames, Cine, Pane
-from ..reading.acquiring import acquisition_of
+from ..reading import Cine, Pane
 from ..reading.masks.rois import read_mask, read_scribbles
 from ..reading.screen.twins import to_pane
-from ..sampling.series import sample
-from ..sampling.signal import Signal
-from ..settings import MotionSettings, Settings
+from ..settings import Settings
 from .analysis import Analysis
-
-_NEAR_S, _MOST_FRAMES = 0.75, 7
-
+from .sparse_frames import sparse_frames
 
 type ScribblePair = tuple[np.ndarray, np.ndarray]  # inside, outside
 
@@ -121,25 +118,13 @@ def outline_in(
     settings: Settings,
     progress: Progress = silent,
 ) -> np.ndarray:
-    image, segmenter = analysis.cine.picture(pane, analysis.reference), str(settings.for_lesion().segmenter)
-    if pane.role == "contrast" and segmenter == "learned" and (inside | outside).any():
-        image = _steadied(analysis, image, inside | outside)
-    return outline(image, inside, outside, pane.spacing_mm, segmenter)
-
-
-def _steadied(analysis: Analysis, image: np.ndarray, scribbles: np.ndarray) -> np.ndarray:
-    """The aligned mean of a few frames around the reference: in one frame, speckle hides a faint lesion's edge."""
-    cine, reference = analysis.cine, analysis.cine.reference_frame
-    if cine.times_s is None:
-        return image
-    near = np.flatnonzero(np.abs(cine.times_s - cine.times_s[reference]) <= _NEAR_S)
-    near = near[(near - reference) % -(-len(near) // _MOST_FRAMES) == 0]
-    if len(near) < 3:
-        return image
-    frames, order = ArrayFrames(list(cine.frames.stream(near.tolist()))), np.arange(len(near), dtype=float)
-    few = replace(cine, frames=frames, times_s=order, reference_frame=near.tolist().index(reference))
-    motion = follow(acquisition_of(few), region_around([scribbles]), MotionSettings(motion="rigid"))
-    kept, luminance = np.flatnonzero(~(motion.out_of_plane | motion.flash)), Signal("grey", None, np.arange(256))
-    aligned = Alignment(motion, np.full(len(near), ""))
-    mean = sample(aligned, analysis.region_for([]), [kept], luminance, None, silent).picture(0)
-    return np.where(np.isfinite(mean), np.rint(mean), image).astype(np.uint8)
+    """GrabCut, as in the paper, sees the reference frame alone."""
+    segmenter = str(settings.for_lesion().segmenter)
+    picture = analysis.cine.picture(pane, analysis.reference)
+    if pane.role == "contrast" and segmenter == "learned":
+        scribbles = interpret_scribbles(inside, outside)
+        if frames := sparse_frames(analysis, inside | outside, settings, progress):
+            enhancement = outline_picture(frames, scribbles, outside)
+            lesion = outline(enhancement, inside, outside, pane.spacing_mm)
+            return with_rim(enhancement, lesion, outside, pane.spacing_mm)
+    return outline(picture, inside, outside, pane.spacing_mm, segmenter)

@@ -73,6 +73,7 @@ def _summary(lesion: Lesion) -> dict[str, Any]:
     if tracked := lesion.tracked:
         spot = tracked.hot_spot
         summary["hot_spot"] = {"row": spot.row, "column": spot.column, "size_mm": lesion.settings.hot_spot}
+        summary["status"] = tracked.fitted.marker_rows()[0]["status"]
         summary["time_zero_s"] = tracked.window.zero_s
         summary["baseline_held_at"] = tracked.baseline
         summary["units"]["signal"] = lesion.analysis.signal(lesion.settings).unit
@@ -125,4 +126,6 @@ def _hot_spot_words(lesion: Lesion) -> str:
     size = lesion.settings.hot_spot
     if size == "whole":
         return "the whole lesion"
-    return f"the brightest {size:g} mm square in the lesion"
+    if lesion.settings.as_published:
+        return f"the brightest {size:g} mm square in the lesion on the reference frame"
+    return f"the {size:g} mm square in the lesion that enhanced most, tissue echoes aside"

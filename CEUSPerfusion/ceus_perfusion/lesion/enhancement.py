@@ -1,0 +1,111 @@
+"""Pictures of enhancement, made from many aligned frames. One frame shows only where some bubbles happen to be."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..kinetics.arrival import find_arrival
+from .masks import distance_to
+from .scribbles import Scribbles
+
+_FEWEST_BASELINE_FRAMES = 2
+_BASELINE_BLUR_PX = 1.5  # few frames make it, so its own speckle must not be stamped on the picture
+_SCRIBBLE_MARGIN = 0.15  # a scribble's curve is taken over this share of the way to the other scribble
+_ECHO_MARGIN_PX = 2  # for the motion that is left after alignment
+
+
+@dataclass(frozen=True, eq=False)
+class AlignedFrames:
+    """Pictures of one piece of tissue, read one at a time. NaN is where a picture does not show it."""
+
+    times_s: np.ndarray
+    picture: Callable[[int], np.ndarray]
+
+    def curves(self, *masks: np.ndarray) -> np.ndarray:
+        """Each mask's mean in each picture."""
+        curves = np.full((len(masks), len(self.times_s)), np.nan)
+        for index in range(len(self.times_s)):
+            picture = self.picture(index)
+            for curve, mask in zip(curves, masks, strict=True):
+                seen = picture[mask][np.isfinite(picture[mask])]
+                if seen.size:
+                    curve[index] = seen.mean()
+        return curves
+
+    def mean(self, weights: np.ndarray) -> np.ndarray:
+        """Over time. Some weight must be positive."""
+        total = coverage = np.zeros(self.picture(0).shape, np.float32)
+        for index in np.flatnonzero(weights > 0).tolist():
+            picture = self.picture(index)
+            seen = np.isfinite(picture)
+            total = total + np.where(seen, picture * np.float32(weights[index]), 0)
+            coverage = coverage + seen * np.float32(weights[index])
+        return np.divide(total, coverage, out=np.full_like(total, np.nan), where=coverage > 0)
+
+
+def outline_picture(frames: AlignedFrames, scribbles: Scribbles, outside: np.ndarray) -> np.ndarray:
+    """The enhancement in the phase in which the lesion stands out, whether brighter or darker than its surroundings.
+
+    A frame weighs as much as the two scribbles differ in it. That is a matched filter, the weighting that gives
+    the edge the most contrast for its noise. ``outside`` is the outside scribble as drawn.
+    """
+    margin_px = _SCRIBBLE_MARGIN * scribbles.reach_px
+    inner, outer = frames.curves(scribbles.to_inside_px <= margin_px, distance_to(outside) <= margin_px)
+    before = _before_arrival(frames.times_s, inner, outer)
+    difference = np.nan_to_num(inner - outer)
+    if before.any():
+        difference = np.where(before, 0, difference - difference[before].mean())
+    # A lesion that fills early and washes out is both brighter and darker, and the two would cancel.
+    weights = max(np.maximum(difference, 0), np.maximum(-difference, 0), key=lambda phase: phase @ phase)
+    picture = frames.mean(weights if weights.any() else ~before)
+    if before.any():
+        picture -= _blurred(frames.mean(before))
+    return np.nan_to_num(picture)
+
+
+def hot_spot_picture(frames: AlignedFrames, lesion: np.ndarray, end_s: float) -> np.ndarray:
+    """The enhancement while the lesion is above half its peak, up to ``end_s``. A tissue echo has none.
+
+    An echo is what is already half as bright as the filled lesion before the arrival or, in a clip that starts too
+    late for that, at both of its ends.
+    """
+    (curve,) = frames.curves(lesion)
+    in_window = np.isfinite(curve) & (frames.times_s <= end_s)
+    if not in_window.any():
+        return np.zeros(lesion.shape, np.float32)
+    before = _before_arrival(frames.times_s, curve)
+    halfway = (curve[in_window].max() + np.nanmin(curve)) / 2
+    filled = frames.mean(in_window & (curve >= halfway))
+    if before.any():
+        empty = _blurred(frames.mean(before))
+        enhancement = filled - empty
+    else:
+        early_s, late_s = np.quantile(frames.times_s, [0.1, 0.9])
+        empty = _blurred(np.fmin(frames.mean(frames.times_s <= early_s), frames.mean(frames.times_s >= late_s)))
+        enhancement = filled
+
+    echoes = empty > (np.median(empty[lesion]) + np.nanmedian(filled[lesion])) / 2
+    clear = distance_to(echoes) > _ECHO_MARGIN_PX
+    if clear[lesion].mean() < 0.5:  # a lesion that hardly enhances gives no level to tell echoes by
+        return np.nan_to_num(enhancement)
+    return np.nan_to_num(enhancement) * clear
+
+
+def _before_arrival(times_s: np.ndarray, *curves: np.ndarray) -> np.ndarray:
+    """The pictures before the first of the curves rises. None, if the clip starts too late or nothing enhances."""
+    arrivals = [find_arrival(times_s, curve) for curve in curves]
+    arrivals = [arrival for arrival in arrivals if np.isfinite(arrival.time_s)]
+    if arrivals and all(arrival.after_start for arrival in arrivals):
+        before = times_s < min(arrival.time_s for arrival in arrivals)
+        if before.sum() >= _FEWEST_BASELINE_FRAMES:
+            return before
+    return np.zeros(len(times_s), bool)
+
+
+def _blurred(picture: np.ndarray) -> np.ndarray:
+    """What no frame showed takes the usual level."""
+    seen = np.isfinite(picture)
+    usual = np.median(picture[seen]) if seen.any() else 0
+    return cv2.GaussianBlur(np.where(seen, picture, np.float32(usual)), (0, 0), _BASELINE_BLUR_PX)
