@@ -8,6 +8,7 @@ from .masks import as_bytes, borders
 STAIRCASE_PX = 13  # ripples of a shorter wavelength are the pixels' own
 CORNER_TURN = 0.8  # the change in the unit tangent, which is 1.4 at a right angle
 TOLERANCE_PX = 0.62  # a pixel's edge lies within half a pixel of the true curve
+SMOOTHER_BY = (4, 2.8, 2, 1.4)  # the wavelengths that are tried first, as multiples of the finest
 
 
 def smooth_contour(mask: np.ndarray, shortest_ripple_px: float = 0) -> np.ndarray:
@@ -27,11 +28,12 @@ def smooth_contour(mask: np.ndarray, shortest_ripple_px: float = 0) -> np.ndarra
     finest = min(max(STAIRCASE_PX, shortest_ripple_px) / step_px, count / 4)
     corners = _corners(points / step_px, finest)
     # Where a smoother curve explains the same pixels, what it leaves out was only their staircase.
-    for wavelength in np.minimum(finest * np.array([4, 2.8, 2, 1.4]), count / 3.5):
+    for wavelength in np.minimum(finest * np.array(SMOOTHER_BY), count / 3.5):
         curve = _smoothed(points, wavelength, corners)
         beside = np.interp(places, np.arange(count), curve, period=count)
         misses = stairs - beside + steps(stairs - beside) / 2  # at the middles of the pixels' edges
-        if abs((misses * np.exp(-1j * np.angle(steps(beside)))).imag).max() <= TOLERANCE_PX:
+        across_the_curve = (misses * np.exp(-1j * np.angle(steps(beside)))).imag
+        if abs(across_the_curve).max() <= TOLERANCE_PX:
             return curve
     return _smoothed(points, finest, corners)
 
@@ -39,7 +41,7 @@ def smooth_contour(mask: np.ndarray, shortest_ripple_px: float = 0) -> np.ndarra
 def _filters(count: int, wavelength: float) -> tuple[np.ndarray, np.ndarray]:
     """The share of each frequency that smoothing removes, and the spectrum of what it removes from a corner."""
     frequency = np.fft.fftfreq(count)
-    removed = 1 - 1 / (1 + (frequency * wavelength) ** 6)
+    removed = 1 - 1 / (1 + (frequency * wavelength) ** 6)  # a Butterworth filter
     # A corner is an impulse in the second difference.
     return removed, removed / np.minimum(-4 * np.sin(np.pi * frequency) ** 2, -1e-12)
 
@@ -56,6 +58,7 @@ def _corners(points: np.ndarray, wavelength: float) -> np.ndarray:
 def _smoothed(points: np.ndarray, wavelength: float, corners: np.ndarray) -> np.ndarray:
     removed, corner = _filters(len(points), wavelength)
     detail = np.fft.ifft(np.fft.fft(points) * removed)
+    # Least squares finds how much of the removed detail is each corner's tip, and that much is put back.
     tips = np.fft.ifft(corner).real[np.arange(len(points))[:, None] - corners]
     return points - detail + tips @ np.linalg.solve(tips.T @ tips, tips.T @ detail)
 
@@ -79,6 +82,7 @@ def length(contour: np.ndarray) -> float:
 
 
 def area(contour: np.ndarray) -> float:
+    """By the shoelace formula."""
     return float(abs((contour.conj() * steps(contour)).imag.sum()) / 2)
 
 

@@ -8,11 +8,9 @@ import numpy as np
 
 from ..kinetics.arrival import find_arrival
 from .masks import distance_to
-from .scribbles import Scribbles
 
 _FEWEST_BASELINE_FRAMES = 2
 _BASELINE_BLUR_PX = 1.5  # few frames make it, so its own speckle must not be stamped on the picture
-_SCRIBBLE_MARGIN = 0.15  # a scribble's curve is taken over this share of the way to the other scribble
 _ECHO_MARGIN_PX = 2  # for the motion that is left after alignment
 
 
@@ -45,14 +43,13 @@ class AlignedFrames:
         return np.divide(total, coverage, out=np.full_like(total, np.nan), where=coverage > 0)
 
 
-def outline_picture(frames: AlignedFrames, scribbles: Scribbles, outside: np.ndarray) -> np.ndarray:
+def outline_picture(frames: AlignedFrames, lesion: np.ndarray, tissue: np.ndarray) -> np.ndarray:
     """The enhancement in the phase in which the lesion stands out, whether brighter or darker than its surroundings.
 
-    A frame weighs as much as the two scribbles differ in it. That is a matched filter, the weighting that gives
-    the edge the most contrast for its noise. ``outside`` is the outside scribble as drawn.
+    A frame weighs as much as a piece of the lesion and a piece of the tissue differ in it. That is a matched filter:
+    the weighting that gives the edge the most contrast for its noise.
     """
-    margin_px = _SCRIBBLE_MARGIN * scribbles.reach_px
-    inner, outer = frames.curves(scribbles.to_inside_px <= margin_px, distance_to(outside) <= margin_px)
+    inner, outer = frames.curves(lesion, tissue)
     before = _before_arrival(frames.times_s, inner, outer)
     difference = np.nan_to_num(inner - outer)
     if before.any():
@@ -69,39 +66,43 @@ def hot_spot_picture(frames: AlignedFrames, lesion: np.ndarray, end_s: float) ->
     """The enhancement while the lesion is above half its peak, up to ``end_s``. A tissue echo has none.
 
     An echo is what is already half as bright as the filled lesion before the arrival or, in a clip that starts too
-    late for that, at both of its ends.
+    late for that, what is brighter than the filled lesion at both of its ends.
     """
     (curve,) = frames.curves(lesion)
     in_window = np.isfinite(curve) & (frames.times_s <= end_s)
     if not in_window.any():
         return np.zeros(lesion.shape, np.float32)
-    before = _before_arrival(frames.times_s, curve)
-    halfway = (curve[in_window].max() + np.nanmin(curve)) / 2
+    halfway = (curve[in_window].max() + curve[in_window].min()) / 2
     filled = frames.mean(in_window & (curve >= halfway))
-    if before.any():
-        empty = _blurred(frames.mean(before))
-        enhancement = filled - empty
-    else:
-        early_s, late_s = np.quantile(frames.times_s, [0.1, 0.9])
-        empty = _blurred(np.fmin(frames.mean(frames.times_s <= early_s), frames.mean(frames.times_s >= late_s)))
-        enhancement = filled
+    filled_level = np.nanmedian(filled[lesion])
 
-    echoes = empty > (np.median(empty[lesion]) + np.nanmedian(filled[lesion])) / 2
+    before = _before_arrival(frames.times_s, curve)
+    if before.any():
+        baseline = _blurred(frames.mean(before))
+        enhancement = np.nan_to_num(filled - baseline)
+        echoes = baseline > (np.median(baseline[lesion]) + filled_level) / 2
+    else:
+        enhancement = np.nan_to_num(filled)
+        early_s, late_s = np.quantile(frames.times_s, [0.1, 0.9])
+        lasting = np.fmin(frames.mean(frames.times_s <= early_s), frames.mean(frames.times_s >= late_s))
+        echoes = _blurred(lasting) > filled_level
     clear = distance_to(echoes) > _ECHO_MARGIN_PX
     if clear[lesion].mean() < 0.5:  # a lesion that hardly enhances gives no level to tell echoes by
-        return np.nan_to_num(enhancement)
-    return np.nan_to_num(enhancement) * clear
+        return enhancement
+    return np.where(clear, enhancement, 0)
 
 
 def _before_arrival(times_s: np.ndarray, *curves: np.ndarray) -> np.ndarray:
     """The pictures before the first of the curves rises. None, if the clip starts too late or nothing enhances."""
-    arrivals = [find_arrival(times_s, curve) for curve in curves]
-    arrivals = [arrival for arrival in arrivals if np.isfinite(arrival.time_s)]
-    if arrivals and all(arrival.after_start for arrival in arrivals):
-        before = times_s < min(arrival.time_s for arrival in arrivals)
-        if before.sum() >= _FEWEST_BASELINE_FRAMES:
-            return before
-    return np.zeros(len(times_s), bool)
+    limits_s = []
+    for curve in curves:
+        arrival_s = find_arrival(times_s, curve).time_s
+        if np.isfinite(arrival_s):
+            # Some parts fill before the mean does, so keep as far before the arrival as the half rise is after it.
+            risen = curve >= (np.nanmin(curve) + np.nanmax(curve)) / 2
+            limits_s.append(arrival_s - abs(times_s[risen][0] - arrival_s))
+    before = times_s < min(limits_s, default=-np.inf)
+    return before if before.sum() >= _FEWEST_BASELINE_FRAMES else np.zeros_like(before)
 
 
 def _blurred(picture: np.ndarray) -> np.ndarray:

@@ -21,6 +21,8 @@ def overlap_features(a: np.ndarray, b: np.ndarray) -> Measured:
     """Of two outlines on the same grid."""
     if not (a.any() and b.any()):
         return Measured().without((f.name for f in OVERLAP_FEATURES), "An outline lies outside the other pane.")
-    a, b = one_lesion(a), one_lesion(b)
-    both, either = int((a & b).sum()), int((a | b).sum())
+    a = one_lesion(a)
+    b = one_lesion(b)
+    both = int((a & b).sum())
+    either = int((a | b).sum())
     return Measured({"jaccard": both / either, "dice": 2 * both / (both + either)})

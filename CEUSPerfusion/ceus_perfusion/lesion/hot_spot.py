@@ -9,6 +9,8 @@ from ..errors import InputError
 from ..reading.cine import Spacing
 from .masks import box_of, distance_to, one_lesion
 
+_NEARLY_AS_MUCH = 0.9
+
 
 @dataclass(frozen=True, eq=False)
 class HotSpot:
@@ -28,19 +30,23 @@ def find_hot_spot(levels: np.ndarray, mask: np.ndarray, size_mm: float | str, sp
     rows, columns = (max(1, round(float(size_mm) / side_mm)) for side_mm in spacing_mm)
     box = box_of(lesion)
     height, width = lesion[box].shape
-    tall, wide = min(rows, height), min(columns, width)
+    tall = min(rows, height)
+    wide = min(columns, width)
 
     def square_sums(image: np.ndarray) -> np.ndarray:
+        """Over the square at every position, from a summed-area table."""
         sums = cv2.integral(image.astype(float))
         return sums[tall:, wide:] - sums[:-tall, wide:] - sums[tall:, :-wide] + sums[:-tall, :-wide]
 
     held = square_sums(lesion[box])
     fits = bool(held.max() == rows * columns)
     brightness = square_sums(np.nan_to_num(levels[box]) * lesion[box]) / np.maximum(held, 1)
-    brightness[held < held.max() * (1 if fits else 0.9)] = -np.inf
+    least_held = held.max() if fits else _NEARLY_AS_MUCH * held.max()
+    brightness[held < least_held] = -np.inf
     # A saturated lesion has many equally bright squares: take the one in their midst.
     brightest = np.isclose(brightness, brightness.max(), rtol=1e-9)
-    top, left = np.unravel_index(distance_to(~np.pad(brightest, 1))[1:-1, 1:-1].argmax(), brightest.shape)
+    depth_px = distance_to(~np.pad(brightest, 1))[1:-1, 1:-1]
+    top, left = np.unravel_index(depth_px.argmax(), brightest.shape)
     square = np.zeros_like(lesion)
     square[box][top : top + tall, left : left + wide] = True
     return _centred(square & lesion, fits)

@@ -15,6 +15,11 @@ MARGINS = (0.35, 0.45, 0.6)  # of the windows whose answers are averaged, as sha
 # In log odds:
 SURELY_NOT = -8.0
 DETAIL_WEIGHT = 0.6
+UNSURE_WITHIN = 3.0
+
+MOST_LOOKS = 4  # at a window that is fitted to the last outline
+SETTLED = 0.15  # the share of the outline by which such a look may still change it
+FINE_AND_BROAD = (0.03, 0.15)  # the two blurs whose difference is the edge's detail, as shares of the radius
 
 
 def outline(
@@ -54,9 +59,10 @@ def learned_outline(image: np.ndarray, scribbles: Scribbles, layers: Layers) -> 
         return window.paste((log_odds(picture, guides, layers) + mirrored) / 2, image.shape, SURELY_NOT)
 
     lesion = _tidy(look(Window.between(scribbles)) > 0, scribbles)
-    for _ in range(4):
-        earlier, lesion = lesion, _tidy(look(Window.around(lesion, max(MARGINS))) > 0, scribbles)
-        if (earlier ^ lesion).sum() < 0.15 * lesion.sum():
+    for _ in range(MOST_LOOKS):
+        earlier = lesion
+        lesion = _tidy(look(Window.around(earlier, max(MARGINS))) > 0, scribbles)
+        if (earlier ^ lesion).sum() < SETTLED * lesion.sum():
             break
     belief = np.mean([look(Window.around(lesion, margin)) for margin in MARGINS], axis=0)
     return _tidy(belief + DETAIL_WEIGHT * _detail(image, belief, lesion) > 0, scribbles)
@@ -70,17 +76,20 @@ def _detail(image: np.ndarray, belief: np.ndarray, lesion: np.ndarray) -> np.nda
     """
     detail = np.zeros(image.shape, np.float32)
     box = Window.around(lesion, max(MARGINS)).on_pane
-    grey, inner, edge = image[box].astype(np.float32), belief[box] > 0, abs(belief[box]) < 3
+    grey = image[box].astype(np.float32)
+    inner = belief[box] > 0
+    edge = abs(belief[box]) < UNSURE_WITHIN
     if (edge & inner).any() and (edge & ~inner).any():
         radius_px = np.sqrt(lesion.sum() / np.pi)
-        fine, broad = (cv2.GaussianBlur(grey, (0, 0), max(1, share * radius_px)) for share in (0.03, 0.15))
+        fine, broad = (cv2.GaussianBlur(grey, (0, 0), max(1, share * radius_px)) for share in FINE_AND_BROAD)
         polarity = np.sign(grey[edge & inner].mean() - grey[edge & ~inner].mean())
-        detail[box] = np.clip(polarity * (fine - broad) / ((fine - broad)[edge].std() + 1e-3), -2, 2)
+        spread = (fine - broad)[edge].std() + 1e-3
+        detail[box] = np.clip(polarity * (fine - broad) / spread, -2, 2)
     return detail
 
 
 def _grabcut(image: np.ndarray, scribbles: Scribbles) -> np.ndarray:
-    """Rother, Kolmogorov and Blake 2004, started from the line midway between the scribbles."""
+    """GrabCut (Rother, Kolmogorov and Blake 2004), started from the line midway between the scribbles."""
     labels = np.where(scribbles.to_inside_px < scribbles.to_outside_px, cv2.GC_PR_FGD, cv2.GC_PR_BGD).astype(np.uint8)
     labels[scribbles.inside] = cv2.GC_FGD
     labels[scribbles.outside] = cv2.GC_BGD
@@ -95,4 +104,6 @@ def _grabcut(image: np.ndarray, scribbles: Scribbles) -> np.ndarray:
 
 
 def _tidy(lesion: np.ndarray, scribbles: Scribbles) -> np.ndarray:
-    return filled(pieces_under((lesion | scribbles.inside) & ~scribbles.outside, scribbles.inside)) & ~scribbles.outside
+    """Obeys both scribbles, and keeps only what hangs together with the inside one."""
+    obedient = (lesion | scribbles.inside) & ~scribbles.outside
+    return filled(pieces_under(obedient, scribbles.inside)) & ~scribbles.outside

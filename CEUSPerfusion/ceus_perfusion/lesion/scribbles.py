@@ -33,6 +33,7 @@ def interpret_scribbles(inside: np.ndarray, outside: np.ndarray) -> Scribbles:
             "The scribbles look swapped: the inside one surrounds the outside one. "
             "Draw label 1 inside the lesion and label 2 outside it."
         )
+    # The outside scribble fences the pane into fields, and the lesion lies in one of them.
     _, fields = cv2.connectedComponents(as_bytes(~outside), connectivity=4)
     field = fields[inside][0]
     if core[outside].any() or (fields[inside] != field).any():
@@ -42,4 +43,5 @@ def interpret_scribbles(inside: np.ndarray, outside: np.ndarray) -> Scribbles:
         )
     beyond = fields != field
     to_inside_px = distance_to(core)
-    return Scribbles(core, beyond, to_inside_px, distance_to(beyond), float(np.percentile(to_inside_px[outside], 80)))
+    reach_px = float(np.percentile(to_inside_px[outside], 80))  # not the farthest point, which may be a slip
+    return Scribbles(core, beyond, to_inside_px, distance_to(beyond), reach_px)

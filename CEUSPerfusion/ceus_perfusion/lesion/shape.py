@@ -29,7 +29,7 @@ SHAPE_FEATURES = (
 
 FEWEST_PIXELS = 16
 SHORTEST_RIPPLE_MM = 1.2  # without it a zoomed picture would show a longer, rougher edge.
-POINTS = 512
+POINTS = 512  # evenly spaced along the edge
 SUBSTANTIAL_TURN = np.radians(30)
 
 
@@ -56,7 +56,10 @@ def shape_features(mask: np.ndarray, spacing_mm: Spacing | None) -> Measured:
 
 
 def _of_contour(contour: np.ndarray, pixel: float) -> dict[str, float]:
-    size, perimeter, hull = area(contour), length(contour), convex_hull(contour)
+    size = area(contour)
+    perimeter = length(contour)
+    hull = convex_hull(contour)
+    diameter = abs(hull[:, None] - hull).max()
     width, height = np.ptp(contour.real), np.ptp(contour.imag)
     minor, major = _semi_axes(contour)
     ellipse = np.pi * (3 * (major + minor) - np.sqrt((3 * major + minor) * (major + 3 * minor)))  # Ramanujan
@@ -75,7 +78,7 @@ def _of_contour(contour: np.ndarray, pixel: float) -> dict[str, float]:
         "solidity": size / area(hull),
         "convexity": length(hull) / perimeter,
         "extent": size / (width * height),
-        "roundness": 4 * size / (np.pi * abs(hull[:, None] - hull).max() ** 2),
+        "roundness": 4 * size / (np.pi * diameter**2),
         "ellipse_skeleton": _skeleton_length(even, pixel) / ellipse,
         "circle_difference": perimeter - 2 * np.sqrt(np.pi * size),
         "lobulation": np.ptp(lobes) / np.mean(lobes),
@@ -93,6 +96,7 @@ def _depressions(even: np.ndarray, pixel: float) -> list[int]:
     reach = max(POINTS // 100, round(3 * pixel / length(even) * POINTS))
     chords = np.roll(even, -reach) - np.roll(even, reach)
     heading = np.unwrap(np.angle(np.tile(chords, 3))).tolist()  # the middle lap does not depend on the start
+    # The heading only grows along a convex edge. A depression is a substantial fall, followed by a substantial rise.
     found = []
     highest = lowest = 0
     for index, angle in enumerate(heading):
@@ -120,10 +124,13 @@ def _skeleton_length(even: np.ndarray, pixel: float) -> float:
     inward = normals(even)
     chords = even - even[:, None]
     depth = (chords * inward.conj()[:, None]).real
+    # The circle that touches the edge at one point and passes through another has this radius.
     radii = np.divide(abs(chords) ** 2, 2 * depth, out=np.full(depth.shape, np.inf), where=depth > 1e-6 * pixel)
-    own, opposite = np.arange(POINTS), radii.argmin(axis=1)
+    own = np.arange(POINTS)
+    opposite = radii.argmin(axis=1)
     # A branch counts where the edge between the circle's two contacts is clearly longer than their chord.
     apart = abs(own - opposite)
     detour = np.minimum(apart, POINTS - apart) * length(even) / POINTS - abs(chords[own, opposite])
     kept = detour > max(0.5 * pixel, 0.002 * length(even))
-    return length((even + inward * radii[own, opposite])[kept]) / 2
+    centres = even + inward * radii[own, opposite]
+    return length(centres[kept]) / 2

@@ -48,19 +48,21 @@ def texture_features(levels: np.ndarray, full_scale: float, mask: np.ndarray, sp
     box = box_of(lesion)
     height, width = lesion[box].shape
     known = lesion[box] & np.isfinite(levels[box])
-    shape = max(1, round(height * spacing_mm[0] / PIXEL_MM)), max(1, round(width * spacing_mm[1] / PIXEL_MM))
+    sides_mm = (height * spacing_mm[0], width * spacing_mm[1])
+    shape = tuple(max(1, round(side_mm / PIXEL_MM)) for side_mm in sides_mm)
     # Only the lesion's own pixels are averaged, so that its surroundings do not leak in.
     cover = resized(known.astype(float), shape)
     mean = resized(np.where(known, levels[box], 0).astype(float), shape) / np.maximum(cover, 0.5)
     bin_width, bins = GREY_BINS if full_scale == GREY_FULL_SCALE else DB_BINS
     # The small term keeps a level on a bin's edge from being split by rounding errors.
     binned = np.clip(mean / bin_width + 1e-4, 0, bins - 1).astype(int) + 1
-    return co_occurrence_features(binned * (cover >= 0.5), bins, DISTANCE)
+    return co_occurrence_features(np.where(cover >= 0.5, binned, 0), bins, DISTANCE)
 
 
 def co_occurrence_features(binned: np.ndarray, bins: int, distance: int) -> Measured:
     """Of bins 1 to ``bins``, 0 being outside, averaged over the four directions."""
-    near, far = slice(-distance), slice(distance, None)
+    near = slice(-distance)
+    far = slice(distance, None)
     neighbours = (
         (binned[:, near], binned[:, far]),
         (binned[near], binned[far]),
@@ -87,8 +89,10 @@ def _of_matrix(p: np.ndarray) -> dict[str, float]:
     def mean(values: np.ndarray) -> float:
         return float((p * values).sum())
 
-    centre, variance = mean(i), mean((i - mean(i)) ** 2)
-    entropy, marginal_entropy = _entropy(p), _entropy(p.sum(axis=0))
+    centre = mean(i)
+    variance = mean((i - centre) ** 2)
+    entropy = _entropy(p)
+    marginal_entropy = _entropy(p.sum(axis=0))
     information = max(2 * marginal_entropy - entropy, 0)  # p is symmetric, so HXY1 and HXY2 are both 2 HX
     varies = p.max() < 1
     correlation = mean((i - centre) * (j - centre)) / variance if varies else np.nan

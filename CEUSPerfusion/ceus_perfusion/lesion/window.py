@@ -24,9 +24,11 @@ class Window:
     def around(cls, mask: np.ndarray, margin: float | np.ndarray) -> "Window":
         """The mask's box, grown by a share of its size: one share, or one for each bound."""
         x, y, width, height = cv2.boundingRect(as_bytes(mask))
-        size = np.array([width, height] * 2)
-        growth = np.ceil(margin * (0.75 * size + 0.25 * size.max())).astype(int) * [-1, -1, 1, 1]
-        return cls(*(growth + np.array([x, y, x + width, y + height])).tolist())
+        bounds = np.array([x, y, x + width, y + height])
+        size = np.array([width, height, width, height])
+        size = 0.75 * size + 0.25 * size.max()  # a thin lesion needs some room across it too
+        outwards = np.array([-1, -1, 1, 1])
+        return cls(*(bounds + outwards * np.ceil(margin * size).astype(int)).tolist())
 
     @classmethod
     def between(cls, scribbles: Scribbles) -> "Window":
@@ -62,6 +64,7 @@ class Window:
         size_px = float(np.sqrt(np.prod(self.shape)))
         to_inside = self.cut(scribbles.to_inside_px, half) / size_px
         to_outside = np.minimum(self.cut(scribbles.to_outside_px, half, cv2.BORDER_CONSTANT) / size_px, 2)
+        # Distances on a broad scale, their ratio, and the scribbles themselves. The weights were trained on these.
         guides = [
             np.tanh(4 * to_inside),
             np.tanh(4 * to_outside),

@@ -46,9 +46,11 @@ class Scanner:
     def scanned(self) -> np.ndarray:
         """The part of a pane that holds tissue."""
         rows, columns = self.phantom.shape
-        y, x = np.indices((rows, columns)) + np.array([0.45 * rows, -columns / 2])[:, None, None]
+        y, x = np.indices((rows, columns), float)
+        y += 0.45 * rows  # the fan's apex lies above the pane
+        x -= columns / 2
         in_fan = (np.abs(x) < 0.5 * y) & (np.abs(np.hypot(x, y) - 0.97 * rows) < 0.48 * rows)
-        return in_fan | (not self.fan)
+        return in_fan if self.fan else np.ones_like(in_fan)
 
     def screen(self, frame: int) -> np.ndarray:
         """The frame in RGB, before compression."""
@@ -57,7 +59,8 @@ class Scanner:
         for role, (x, y) in self.corners.items():
             pane = self.phantom.contrast_pane if role == "contrast" else self.phantom.b_mode_pane
             grey = pane(frame, self.noise, frame in self.out_of_plane)
-            grey = (np.clip(grey, 0, 255) + 0.5).astype(np.uint8) * self.scanned
+            grey = (np.clip(grey, 0, 255) + 0.5).astype(np.uint8)
+            grey[~self.scanned] = 0
             rgb = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
             screen[y : y + rows, x : x + columns] = cv2.LUT(rgb, self._palette[None]) if role == "contrast" else rgb
         return cv2.copyTo(*self._furniture, screen)

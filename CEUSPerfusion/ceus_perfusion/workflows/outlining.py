@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError, about
-from ..lesion.enhancement import outline_picture
+from ..lesion.contrast_outline import contrast_outline
 from ..lesion.outline import outline
-from ..lesion.rim import with_rim
 from ..lesion.scribbles import interpret_scribbles
 from ..progress import Progress, silent
 from ..reading import Cine, Pane
@@ -120,11 +119,8 @@ def outline_in(
 ) -> np.ndarray:
     """GrabCut, as in the paper, sees the reference frame alone."""
     segmenter = str(settings.for_lesion().segmenter)
-    picture = analysis.cine.picture(pane, analysis.reference)
     if pane.role == "contrast" and segmenter == "learned":
-        scribbles = interpret_scribbles(inside, outside)
+        interpret_scribbles(inside, outside)  # refuses before the frames are read
         if frames := sparse_frames(analysis, inside | outside, settings, progress):
-            enhancement = outline_picture(frames, scribbles, outside)
-            lesion = outline(enhancement, inside, outside, pane.spacing_mm)
-            return with_rim(enhancement, lesion, outside, pane.spacing_mm)
-    return outline(picture, inside, outside, pane.spacing_mm, segmenter)
+            return contrast_outline(frames, inside, outside, pane.spacing_mm)
+    return outline(analysis.cine.picture(pane, analysis.reference), inside, outside, pane.spacing_mm, segmenter)

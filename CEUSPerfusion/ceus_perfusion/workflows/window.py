@@ -12,11 +12,16 @@ from ..settings import Settings
 from .analysis import Analysis, arrival_in
 from .fitting import Episode
 
+_PUBLISHED_S = 60.0  # Ceusia's, from the injection
+_FROM_ARRIVAL_S = 40.0  # what such a clip still holds after the arrival
 _MADE_WITH = ("scale", "dynamic_range", "time_zero", "interval", "motion", "as_published")
 
 
 def window_s(settings: Settings) -> float:
-    return settings.window or (40.0 if settings.time_zero is None and not settings.as_published else 60.0)
+    if settings.window:
+        return settings.window
+    counts_from_arrival = settings.time_zero is None and not settings.as_published
+    return _FROM_ARRIVAL_S if counts_from_arrival else _PUBLISHED_S
 
 
 def feature_window(
@@ -24,13 +29,16 @@ def feature_window(
 ) -> Episode:
     first_s, last_s = series.span_s
     if settings.time_zero is not None:
-        zero_s, origin = settings.time_zero, "time zero"
+        zero_s = settings.time_zero
+        origin = "time zero"
     elif settings.as_published:
-        zero_s, origin = float(aligned.times_s[0]), "its start"
+        zero_s = float(aligned.times_s[0])
+        origin = "its start"
     else:
         # An avascular lesion takes the arrival in the tissue around it. Where nothing enhances, no feature has a time.
         arrivals_s = find_arrival(series.times_s, series.means([lesion])[0]).time_s, arrival_in(aligned).time_s, first_s
-        zero_s, origin = next(time_s for time_s in arrivals_s if np.isfinite(time_s)), "the arrival"
+        zero_s = next(time_s for time_s in arrivals_s if np.isfinite(time_s))
+        origin = "the arrival"
     in_span = aligned.times_s[settings.within_span(aligned.times_s)]
     recorded_s = in_span[-1] + np.median(np.diff(aligned.times_s)) - zero_s
     if recorded_s < window_s(settings) - 1e-3 or last_s <= zero_s:

@@ -1,0 +1,106 @@
+"""The contrast outline and the hot spot, among single bubbles and tissue echoes."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+
+from ceus_perfusion import measure_lesion, read_cine
+from ceus_perfusion.api.lesion import outline_lesion
+from ceus_perfusion.lesion.enhancement import AlignedFrames, hot_spot_picture, outline_picture
+from ceus_perfusion.lesion.masks import distance_to
+from ceus_perfusion.simulation import Bolus, BubblePhantom, Scanner, liver_phantom
+
+SMALL = {"frames": 165, "fps": 3, "shape": (144, 144), "spacing_mm": 0.25}
+PHANTOMS = {
+    "usual": BubblePhantom(**SMALL, seed=30),
+    "sparse, fine pixels": BubblePhantom(165, 3, (200, 200), 0.12, lesion_per_mm2=1.5, tissue_per_mm2=0.3, seed=31),
+    "loud echoes": BubblePhantom(**SMALL, tissue_echo_db=30, malignant=False, seed=32),
+    "darker than the tissue": BubblePhantom(**SMALL, lesion_per_mm2=0.6, tissue_per_mm2=2.5, seed=33),
+    "like the liver at its peak": liver_phantom("hcc", fps=1.5, shape=(112, 112), spacing_mm=0.4, seed=34),
+}
+
+
+@pytest.fixture(scope="module")
+def cine_of(tmp_path_factory):
+    @cache
+    def make(name):
+        return read_cine(Scanner(PHANTOMS[name]).write_dicom(tmp_path_factory.mktemp("bubbles") / "cine.dcm"))
+
+    return make
+
+
+def dice(a, b):
+    return 2 * (a & b).sum() / (a.sum() + b.sum())
+
+
+def strokes(lesion):
+    """One across the middle of the lesion, one above it and one beside it."""
+    x, y, width, height = cv2.boundingRect(lesion.astype(np.uint8))
+    labels = np.zeros(lesion.shape, np.uint8)
+    labels[y + height // 2, x + width // 5 : x + 4 * width // 5] = 1
+    labels[y - height // 5, x : x + width] = labels[y : y + height, x - width // 5] = 2
+    return labels
+
+
+@pytest.mark.parametrize("name", PHANTOMS)
+def test_rings_and_strokes_outline_a_lesion_of_single_bubbles(cine_of, name):
+    cine, phantom = cine_of(name), PHANTOMS[name]
+    true = phantom.lesion(cine.reference_frame)
+    for scribbles in (phantom.scribbles(cine.reference_frame), strokes(true)):
+        assert dice(outline_lesion(cine, scribbles)["contrast"], true) > 0.93
+
+
+def test_a_dab_in_the_dead_core_outlines_the_rim_too(cine_of):
+    cine, phantom = cine_of("usual"), PHANTOMS["usual"]
+    masks, ring = phantom.masks(cine.reference_frame), phantom.scribbles(cine.reference_frame) == 2
+    dab = distance_to(~masks["core"]) > 6
+    assert dice(outline_lesion(cine, (dab, ring))["contrast"], masks["lesion"]) > 0.93
+
+
+@pytest.mark.parametrize("name", ["usual", "loud echoes"])
+@pytest.mark.parametrize("settings", [{}, {"dynamic_range": 50, "scale": "linear"}, {"start": 12, "window": 30}])
+def test_the_hot_spot_is_the_true_one_and_no_echo(cine_of, name, settings):
+    cine, phantom = cine_of(name), PHANTOMS[name]
+    masks = phantom.masks(cine.reference_frame)
+    spot = measure_lesion(cine, masks["lesion"], **settings).hot_spot
+    assert not masks["echoes"][spot].any()
+    off_px = np.linalg.norm(np.argwhere(spot).mean(axis=0) - phantom.hot_spot(cine.reference_frame))
+    assert off_px * phantom.spacing_mm < 1.5
+
+
+TIMES_S = np.arange(60.0)
+RADIUS = np.hypot(*np.indices((60, 60)) - 30)
+EARLY, LATE = Bolus(8, 5)(TIMES_S), Bolus(12, 12)(TIMES_S)
+
+
+def drawn_frames(lesion_curve, tissue_curve, echo):
+    pictures = 10 + echo + np.where(RADIUS < 15, lesion_curve[:, None, None], tissue_curve[:, None, None])
+    return AlignedFrames(TIMES_S, pictures.astype(np.float32).__getitem__)
+
+
+def test_a_lesion_that_is_first_brighter_and_then_darker_does_not_cancel_and_echoes_vanish():
+    echo = 80 * np.exp(-((np.indices((60, 60))[0] - 8) ** 2) / 200)
+    frames = drawn_frames(EARLY * 50 * LATE.sum() / EARLY.sum(), 50 * LATE, echo)
+    ring = abs(RADIUS - 24) < 1
+    picture = outline_picture(frames, RADIUS < 5, ring)
+    assert picture[RADIUS < 15].min() > picture[RADIUS > 16].max() + 30
+    assert np.ptp(picture[RADIUS > 16]) < 6
+
+
+def test_an_echo_that_brightens_is_still_no_enhancement_and_missing_pixels_do_not_darken_a_mean():
+    frames = drawn_frames(50 * EARLY, 0 * LATE, echo=0)
+    for index in range(60):
+        frames.picture(index)[20:26, 25:35] += 60 + 40 * EARLY[index]
+        frames.picture(index)[36, 30] = np.nan if index % 2 else 10 + 50 * EARLY[index]
+    picture = hot_spot_picture(frames, RADIUS < 15, end_s=50)
+    assert not picture[20:26, 25:35].any()
+    assert picture[36, 28:33] == pytest.approx(50 * EARLY[EARLY > 0.5].mean(), rel=0.06)
+
+
+def test_the_real_breast_lesion_is_outlined_much_as_its_authors_drew_it(real_data):
+    cine = read_cine(real_data / "breast-philips", fps=2.4, spacing=0.071)
+    true = cv2.imread(str(real_data / "breast-philips.mask.png"), cv2.IMREAD_GRAYSCALE) > 0
+    inside, outside = abs(distance_to(~true) - 30) < 1, abs(distance_to(true) - 30) < 1
+    assert dice(outline_lesion(cine, (inside, outside))["contrast"], true) > 0.8
