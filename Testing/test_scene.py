@@ -127,7 +127,7 @@ def test_a_still_is_outlined_measured_and_added_to_a_cohort(logic, simulated, tm
     logic.add_to_cohort(study, tmp_path / "cases.csv", "a", "1", "benign")
     with pytest.raises(InputError, match="already has"):
         logic.add_to_cohort(study, tmp_path / "cases.csv", "A", "2")
-    logic.add_to_cohort(study, tmp_path / "cases.csv", "b", "2")
+    logic.add_to_cohort(study, tmp_path / "cases.csv", "b", "1")
     table = run("cohort", tmp_path / "cases.csv", out=tmp_path / "out").table("lesions")
     assert (len(features), table.bmode_area.tolist()) == (38, pytest.approx([features["bmode_area"]] * 2))
 
