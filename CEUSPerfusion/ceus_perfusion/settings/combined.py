@@ -48,11 +48,15 @@ class Settings(
 
     def for_maps(self) -> "Settings":
         """With the choices that are left open made as ``maps`` makes them."""
-        return self._decided(motion="rigid", scale="grey" if self.as_published else "linear", model="emg")
+        return self._decided(
+            motion="rigid" if self.as_published else "auto",
+            scale="grey" if self.as_published else "linear",
+            model="emg",
+        )
 
     def for_lesion(self) -> "Settings":
         """With the choices that are left open made as ``lesion`` makes them."""
-        decided = self._decided(motion="kcf" if self.as_published else "rigid", scale="db", model="piecewise")
+        decided = self._decided(motion="kcf" if self.as_published else "auto", scale="db", model="piecewise")
         return replace(decided, segmenter=self.segmenter or ("grabcut" if self.as_published else "learned"))
 
     def overridden(self, **values: Any) -> "Settings":

@@ -10,7 +10,7 @@ from .report import Legend, Picture, colour_of
 
 VIRIDIS = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_VIRIDIS).reshape(256, 3)[:, ::-1].copy()
 CLASS_COLOURS = np.frombuffer(
-    bytes.fromhex("009e73 d55e00 f0e442 56b4e9 0072b2 cc79a7 e69f00 882255 bbbbbb"), np.uint8
+    bytes.fromhex("009e73 d55e00 f0e442 56b4e9 0072b2 cc79a7 e69f00 882255 bbbbbb 332288 999933"), np.uint8
 ).reshape(-1, 3)
 # Lighter shades of the curves' colours, in their order; the last, for the reference ROI, is white.
 OUTLINE_COLOURS = (
