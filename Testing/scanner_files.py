@@ -20,6 +20,10 @@ LOSSY = ("ybr", "ybr-422", "jpeg", "jpeg-fragmented", "jpeg-rgb-called-ybr", "jp
          "mpeg")  # fmt: skip
 
 
+def greys(cine):
+    return np.array(list(cine.frames.stream(range(cine.frames.count))))
+
+
 def region(box, spacing_cm=(0.02, 0.02), spatial_format=1, data_type=1, units=3):
     item = Dataset()
     item.RegionSpatialFormat, item.RegionDataType = spatial_format, data_type

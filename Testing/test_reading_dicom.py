@@ -14,7 +14,7 @@ from screens import AMBER, Screen
 
 from ceus_perfusion import InputError, read_cine
 from ceus_perfusion.reading import Box
-from ceus_perfusion.reading.cines.frames import luminance
+from ceus_perfusion.reading.levels import luminance
 
 NOISE = np.random.default_rng(0).integers(256, size=(4, 24, 32), dtype=np.uint8)
 

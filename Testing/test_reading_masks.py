@@ -1,10 +1,14 @@
+import base64
+import json
 from dataclasses import replace
 
 import cv2
 import nrrd
 import numpy as np
 import pytest
+import roifile
 import SimpleITK
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -13,7 +17,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from ceus_perfusion import InputError
 from ceus_perfusion.reading import ArrayFrames, Cine, Pane
-from ceus_perfusion.reading.masks.rois import read_mask, read_scribbles, recorded_frame
+from ceus_perfusion.reading.masks.rois import read_mask, read_scribbles
 from ceus_perfusion.reading.screen.twins import to_pane
 from ceus_perfusion.writing.images import write_image
 
@@ -148,11 +152,9 @@ def test_a_mask_is_never_laid_on_another_frame(tmp_path):
     write_image(tmp_path / "m.nrrd", DISC, None, 1)
     nrrd.write(str(tmp_path / "series.nrrd"), (DISC * (np.arange(5) == 1)[:, None, None]).T)
     for path in (tmp_path / "m.nrrd", tmp_path / "series.nrrd", png(tmp_path, DISC, pnginfo=text)):
-        assert recorded_frame(path) == 1
         assert (regions(path, replace(CINE, reference_frame=1))["roi"] == DISC).all()
         with pytest.raises(InputError, match="--reference-frame 1"):
             regions(path)
-    assert recorded_frame(png(tmp_path, DISC)) is None
 
 
 @pytest.mark.parametrize(("image", "cause"), [
@@ -184,3 +186,118 @@ def test_scribbles_are_1_inside_and_2_outside(image, tmp_path):
 def test_a_missing_or_unclear_scribble_is_named(image, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         read_scribbles(png(tmp_path, image), CINE, PANE)
+
+
+@pytest.mark.parametrize("stored", [255 * DISC, 255 - 255 * DISC, DISC > 0], ids=["imagej", "shown white", "one bit"])
+def test_an_inverting_look_up_table_does_not_invert_the_region(stored, tmp_path):
+    tifffile.imwrite(tmp_path / "m.tif", stored, photometric="miniswhite")
+    inverting = np.repeat(np.arange(255, -1, -1), 3)
+    for path in (tmp_path / "m.tif", png(tmp_path, paletted(stored.astype(np.uint8), inverting))):
+        mask = read_mask(path, CINE, PANE)
+        assert (mask.regions["roi"] == DISC).all() and not mask.warnings
+
+
+def test_all_but_a_hole_is_told_of_and_a_white_page_is_background(tmp_path):
+    for mask in (png(tmp_path, 255 - 255 * DISC), DISC == 0):
+        assert "inverted" in read_mask(mask, CINE, PANE).warnings[0]
+    assert (regions(png(tmp_path, coloured(DISC, (255, 255, 255), (200, 0, 0))))["roi"] == DISC).all()
+
+
+def test_an_array_is_held_to_the_rules_of_a_file():
+    whole = np.zeros(CINE.frames.shape, bool)
+    B_MODE.crop(whole)[:] = DISC
+    series = DISC * (np.arange(5) == 3)[:, None, None]
+    for mask in (DISC, DISC.tolist(), whole, series, np.where(DISC, 1.0, np.nan), np.dstack([255 * DISC] * 3)):
+        assert (regions(mask)["roi"] == DISC).all()
+    assert list(regions(DISC + 2 * RING)) == ["roi_1", "roi_2"]
+    for mask, cause in ((0 * DISC, "empty"), (DISC.T, "swapped"), (series[::-1], "frame 1"), (DISC[0], "2D array")):
+        with pytest.raises(InputError, match=cause):
+            regions(mask)
+    whole[:6, 10:30] = True
+    assert "outside the panes" in read_mask(whole, CINE, PANE).warnings[0]
+
+
+@pytest.mark.parametrize("is_cropped", [False, True])
+@pytest.mark.parametrize("frame", [1, 3])
+def test_a_segmentation_of_the_whole_series_lies_on_its_own_frame(frame, is_cropped, tmp_path):
+    layers = np.array([DISC, RING])[:, None] * (np.arange(5) == frame)[:, None, None]
+    header = {
+        "kinds": ["list", "domain", "domain", "domain"],
+        "Segmentation_ConversionParameters": "Reference image geometry|" + "0;" * 16 + "0;49;0;39;0;4;|&",
+        "Segmentation_ReferenceImageExtentOffset": f"4 2 {frame}" if is_cropped else "0 0 0",
+    }
+    for index, name in enumerate(["disc", "ring"]):
+        header |= {f"Segment{index}_{key}": value for key, value in {"ID": name, "Name": name, "Layer": index}.items()}
+    layers = layers[:, frame : frame + 1, 2:30, 4:30] if is_cropped else layers
+    nrrd.write(str(tmp_path / "m.seg.nrrd"), layers.transpose(0, 3, 2, 1), header)
+    if frame == CINE.reference_frame:
+        assert np.array_equal(list(regions(tmp_path / "m.seg.nrrd").values()), [DISC, RING])
+    else:
+        with pytest.raises(InputError, match="drawn on frame 1"):
+            regions(tmp_path / "m.seg.nrrd")
+
+
+def box_of(left, top, right, bottom):
+    """A box in the frame, on the contrast pane's pixels."""
+    whole = np.zeros(CINE.frames.shape, bool)
+    whole[top:bottom, left:right] = True
+    return PANE.crop(whole)
+
+
+def test_imagejs_rois_hold_the_pixels_that_imagej_counts(tmp_path):
+    kinds, box = roifile.ROI_TYPE, {"left": 70, "top": 10, "right": 80, "bottom": 20}
+    square = [0, 70, 10, 1, 80, 10, 1, 80, 20, 1, 70, 20, 4]
+    hole = [0, 72, 12, 1, 74, 12, 1, 74, 14, 1, 72, 14, 4]
+    path = np.array(square + hole, np.float32)
+    rois = [
+        roifile.ImagejRoi(roitype=kinds.RECT, name="box", **box),
+        roifile.ImagejRoi(roitype=kinds.OVAL, name="0015-0075", **box),
+        roifile.ImagejRoi.frompoints([[70, 10], [80, 10], [80, 20], [70, 20]], name="traced", position=3),
+        roifile.ImagejRoi(roitype=kinds.RECT, name="holed", multi_coordinates=path, shape_roi_size=len(path), **box),
+        roifile.ImagejRoi(roitype=kinds.LINE, name="caliper", x1=70, y1=10, x2=80, y2=10),
+    ]
+    roifile.roiwrite(tmp_path / "RoiSet.zip", rois)
+    mask = read_mask(tmp_path / "RoiSet.zip", CINE, PANE)
+    found = mask.regions
+    assert list(found) == ["box", "roi_2", "traced", "holed"] and "lines" in mask.warnings[0]
+    assert np.array_equal([found["box"], found["traced"]], [box_of(70, 10, 80, 20)] * 2)
+    assert found["roi_2"].sum() == 80
+    assert (found["holed"] == box_of(70, 10, 80, 20) & ~box_of(72, 12, 74, 14)).all()
+    roifile.ImagejRoi(roitype=kinds.RECT, name="Jane Doe", **box).tofile(tmp_path / "Jane Doe.roi")
+    assert list(regions(tmp_path / "Jane Doe.roi")) == ["roi"]
+    with pytest.raises(InputError, match="drawn on frame 3"):
+        regions(tmp_path / "RoiSet.zip", replace(CINE, reference_frame=0))
+
+
+def labelme(folder, *shapes, **fields):
+    shapes = [dict(zip(("label", "shape_type", "points", "mask"), shape, strict=False)) for shape in shapes]
+    (folder / "m.json").write_text(json.dumps({"shapes": shapes, "imageHeight": 52, "imageWidth": 116} | fields))
+    return folder / "m.json"
+
+
+def test_labelmes_shapes_are_regions_by_label(tmp_path):
+    patch = base64.b64encode(png(tmp_path, np.ones((2, 3), np.uint8)).read_bytes()).decode()
+    shapes = [
+        ("Läsion", "polygon", [[70, 10], [79, 10], [79, 19], [70, 19]]),
+        ("Läsion", "rectangle", [[99, 39], [90, 30]]),
+        ("liver", "circle", [[80, 30], [86, 30]]),
+        ("spot", "mask", [[62, 8], [64, 9]], patch),
+    ]
+    found = regions(labelme(tmp_path, *shapes))
+    assert (found["Läsion"] == box_of(70, 10, 80, 20) | box_of(90, 30, 100, 40)).all()
+    assert found["liver"].sum() == pytest.approx(np.pi * 6.5**2, rel=0.05)
+    assert (found["spot"] == box_of(62, 8, 65, 10)).all()
+    strokes = [("outside", "linestrip", [[62, 40], [100, 40]]), ("inside", "point", [[80, 15]])]
+    inside, outside = read_scribbles(labelme(tmp_path, *strokes), CINE, PANE)
+    assert inside[9, 20] and outside[34, 20] and not (inside & outside).any()
+    text = PngInfo()
+    text.add_text("ceus_reference_frame", "1")
+    with pytest.raises(InputError, match="drawn on frame 1"):
+        regions(labelme(tmp_path, *shapes, imagePath=png(tmp_path, DISC, pnginfo=text).name))
+
+
+@pytest.mark.parametrize(("name", "cause"), [("m.mha", "MetaImage"), ("m.json", "LabelMe"), ("m.roi", "no ImageJ")])
+def test_a_mask_in_another_format_is_refused_as_that(name, cause, tmp_path):
+    (tmp_path / name).write_text('{"annotations": []}')
+    with pytest.raises(InputError, match=cause):
+        regions(tmp_path / name)

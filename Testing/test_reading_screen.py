@@ -7,7 +7,7 @@ from screens import AMBER, Screen, random_screen
 
 from ceus_perfusion import InputError, read_cine
 from ceus_perfusion.reading import ArrayFrames, describe_cine
-from ceus_perfusion.reading.cines.frames import luminance
+from ceus_perfusion.reading.levels import luminance
 from ceus_perfusion.reading.screen.tint import find_tint
 from ceus_perfusion.settings import DEFAULTS
 

@@ -5,16 +5,12 @@ import pytest
 import SimpleITK
 from PIL import Image
 from pydicom.fileset import FileSet
-from scanner_files import region, write_dicom, write_frames, write_video
+from scanner_files import greys, region, write_dicom, write_frames, write_video
 
 from ceus_perfusion import InputError, read_cine
 from ceus_perfusion.reading import ArrayFrames, Box, describe_cine
 
 SCAN = np.random.default_rng(0).integers(256, size=(12, 24, 32), dtype=np.uint8)
-
-
-def greys(cine):
-    return np.array(list(cine.frames.stream(range(cine.frames.count))))
 
 
 def clip(folder, name, frames, time, **elements):

@@ -23,6 +23,28 @@ def number(low: float = -math.inf, high: float = math.inf) -> Parser:
     return parse
 
 
+def per_axis(low: float, high: float) -> Parser:
+    """One number, or two or three. A lone comma between digits, with no point anywhere, is a decimal comma."""
+
+    def parse(value: Any) -> float | tuple[float, ...]:
+        if isinstance(value, Iterable) and not isinstance(value, str):
+            parts = list(value)
+        else:
+            text = str(value).strip("()[] ")
+            parts = re.split(r",?\s*[x;\\\s]\s*", text)
+            if len(parts) == 1 and ("." in text or text.count(",") > 1):
+                parts = text.split(",")
+        try:
+            numbers = tuple(map(number(low, high), parts))
+        except ValueError:
+            numbers = ()
+        if not 1 <= len(numbers) <= 3:
+            raise ValueError(f"a number from {low:g} to {high:g}, or one for each axis, such as 0.2,0.3")
+        return numbers[0] if len(numbers) == 1 else numbers
+
+    return parse
+
+
 def whole_number(value: Any) -> int:
     if not re.fullmatch(r"\d{1,9}([.,]0*)?", str(value).strip()):
         raise ValueError("a whole number, 0 or more")
@@ -53,7 +75,8 @@ def either(*parsers: Parser) -> Parser:
 
 
 def flag(value: Any) -> bool:
-    yes, no = ("yes", "true", "on", "1"), ("no", "false", "off", "0")
+    yes = ("yes", "true", "on", "1")
+    no = ("no", "false", "off", "0")
     return word(*yes, *no)(value) in yes
 
 

@@ -5,10 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from ..settings import (
-    ReadSettings,
-    names_of,
-)
+from ..settings import ReadSettings, names_of
 from .command import CINE_HELP, add_command, settings_in, warn
 
 
@@ -22,10 +19,12 @@ def add_to(commands: Any) -> None:
 
 def _info(arguments: Namespace) -> int:
     from ..reading import read_cine
-    from ..workflows.info import cine_facts, cine_in_words, save_reference
+    from ..workflows.info import cine_facts, cine_in_words
 
     cine = read_cine(arguments.cine, **settings_in(arguments))
     if arguments.save_reference:
+        from ..writing.reference_picture import save_reference
+
         save_reference(cine, arguments.save_reference)
     warn(cine.warnings)
     if arguments.json:

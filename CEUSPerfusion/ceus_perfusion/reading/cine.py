@@ -65,6 +65,7 @@ class Frames(ImageSeries):
     """Whole screens, decoded on demand. Every method may be called from several threads at once."""
 
     shape: tuple[int, int]
+    warnings: tuple[str, ...] = ()  # on how the stored values were made levels
 
     @abstractmethod
     def stream(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
@@ -81,6 +82,9 @@ class Frames(ImageSeries):
         """Identifies the input by its content, never by its path."""
         raise NotImplementedError
 
+    def share_levels(self, parts: Sequence["Frames"]) -> None:
+        """Called on each clip of one acquisition, so that a scale found from the pixels is the same for all."""
+
     def header(self) -> "Dataset | None":
         """The first clip's DICOM header, without pixels. It names the patient: for the DICOM export only."""
         return None
@@ -92,20 +96,46 @@ class Frames(ImageSeries):
 
 @dataclass(frozen=True, eq=False)
 class Cine:
+    """A clip or a still: its frames, their times, and where the panes lie on the scanner's screen.
+
+    It is made by `read_cine` or `cine_from_array`.
+
+    Attributes
+    ----------
+    frames : Frames
+        ``frames.count`` whole screens of ``frames.shape``. ``frames[i]`` is one's luminance, ``frames.colour(i)`` its
+        RGB.
+    times_s : ndarray or None
+        Each frame's time in seconds, or None if it is unknown.
+    panes : tuple of Pane
+        Left or top first. Each has ``x``, ``y``, ``width``, ``height``, ``role``, ``spacing_mm`` (a pixel's height and
+        width) and ``crop(frame)``. See also `contrast` and `b_mode`.
+    reference_frame : int
+        The frame that ROIs and maps lie on, from 0.
+    scanned : ndarray of bool
+        Frame-sized: the scanned areas. Names may be burned in anywhere else.
+    overlay : ndarray of bool
+        Frame-sized: marks that are drawn over the scanned areas, and never move.
+    sources : mapping
+        In words, where ``times``, ``panes``, ``spacing`` and ``reference_frame`` came from.
+    warnings : tuple of str
+        What was doubtful, mended or left out.
+    """
+
     frames: Frames
     times_s: np.ndarray | None
     panes: tuple[Pane, ...]
     reference_frame: int
-    scanned: np.ndarray  # frame-sized: the solid scanned areas. Names may be burned in anywhere else.
-    overlay: np.ndarray  # frame-sized: marks drawn over the scanned areas, which never move
-    sources: Mapping[str, str] = field(default_factory=dict)  # where times, panes, spacing, reference_frame came from
+    scanned: np.ndarray
+    overlay: np.ndarray
+    sources: Mapping[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     name: str = "The cine"  # for refusals only: it may be a patient's
     settings: ReadSettings = ReadSettings()  # those that it was read with
 
     def grey(self, index: int) -> np.ndarray:
         """A whole frame's luminance, 0 to 255."""
-        return next(self.frames.stream([index]))
+        return self.frames[index]
 
     def picture(self, pane: Pane, frame: np.ndarray) -> np.ndarray:
         """A frame's pane, blank outside the scanned area: all of a frame that is ever analysed or saved."""
@@ -117,10 +147,12 @@ class Cine:
 
     @property
     def b_mode(self) -> Pane | None:
+        """The B-mode pane, if there is one."""
         return next((pane for pane in self.panes if pane.role == "b-mode"), None)
 
     @property
     def contrast(self) -> Pane:
+        """The contrast pane. Raises InputError if it is not known."""
         for pane in self.panes:
             if pane.role == "contrast":
                 return pane
@@ -135,5 +167,7 @@ class Cine:
 
     def require_times_s(self) -> np.ndarray:
         if self.times_s is None:
+            if self.sources.get("no_times"):
+                raise InputError(f"{self.name}: {self.sources['no_times']}")
             raise InputError(f"{self.name} holds no frame timing. Give --fps N or --times FILE.")
         return self.times_s

@@ -14,6 +14,7 @@ MAX_FRAME_PX = 4096 * 4096
 MAX_UNPACKED_BYTES = 2**29  # of formats that can only be unpacked whole
 MAX_SERIES_BYTES = 2**34  # of a NRRD or NIfTI series
 MAX_REGIONS = 64  # in one mask
+MAX_OUTLINE_BYTES = 2**26  # of an ImageJ or LabelMe file, which may hold its picture too
 MAX_TABLE_BYTES = 2**30
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 10_000
@@ -48,6 +49,11 @@ def check_file(path: Path) -> None:
 
 def cut_short(name: object, detail: str) -> InputError:
     return InputError(f"{name} is cut short or damaged: {detail}. Copy or export it again.")
+
+
+def not_a_plane(name: object, slices: int, volumes: int) -> InputError:
+    what = f"a series of 3D volumes of {slices} slices" if volumes > 1 else f"a 3D volume: {slices} slices in space"
+    return InputError(f"{name} is {what}, and slices are not frames in time. Give a series of 2D images of one plane.")
 
 
 @contextmanager

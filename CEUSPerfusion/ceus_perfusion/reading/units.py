@@ -22,10 +22,11 @@ def index_times_s(values: Sequence[float] | Sequence[str] | np.ndarray, unit: st
     """A series' index in seconds, or None if it is no time.
 
     Slicer's sequences, NIfTI's writers and others count 0, 1, 2... and call that seconds when they are given no times.
+    Frames may have been removed since.
     """
     seconds_per_unit = SECONDS_PER.get(unit.strip().lower())
     if seconds_per_unit is None:
         return None
     index = np.array(values, float)
-    counts_frames = (np.diff(index) == 1).all()
+    counts_frames = len(index) < 2 or ((index % 1 == 0).all() and np.median(np.diff(index)) == 1)
     return None if counts_frames else index * seconds_per_unit

@@ -24,8 +24,9 @@ class ReadSettings(Stage):
     times: Path | None = setting(
         None, "Frame times", "A table with one row per frame and a column time_s; its zero is kept",
         Path, "FILE")
-    spacing: float | None = setting(
-        None, "Pixel size", "The side of a pixel. Default: from the file", number(0.001, 10), "MM", "mm")
+    spacing: float | tuple[float, ...] | None = setting(
+        None, "Pixel size", "The side of a pixel, or its height and width as 0.2,0.3. Default: from the file",
+        parsing.per_axis(0.001, 10), "MM", "mm")
     reference_frame: int | None = setting(
         None, "Reference frame", "The frame that ROIs and maps lie on, from 0. Default: the brightest",
         parsing.whole_number, "N")

@@ -1,10 +1,14 @@
 """``info``: what was found in a cine, and where each fact came from."""
 
-from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..reading.cine import Cine
+import numpy as np
+
+from ..reading.cine import Cine, Spacing
+
+_TITLES = {"times": "Times", "panes": "Panes", "spacing": "Pixel size", "reference_frame": "Reference frame"}
+_GAP_STEPS = 5  # a gap is longer than so many usual steps, and than the next
+_SHORTEST_GAP_S = 2.0
 
 
 def cine_facts(cine: Cine) -> dict[str, Any]:
@@ -22,51 +26,33 @@ def cine_facts(cine: Cine) -> dict[str, Any]:
 
 
 def cine_in_words(cine: Cine, sources: bool = True) -> dict[str, str]:
-    times_s, words = (
-        cine.times_s,
-        {"Frames": f"{cine.frames.count} of {cine.frames.shape[1]} x {cine.frames.shape[0]} px"},
-    )
-    if times_s is not None and len(times_s) > 1:
-        rate = (len(times_s) - 1) / (times_s[-1] - times_s[0])
-        words["Times"] = f"{times_s[0]:.4g} to {times_s[-1]:.4g} s, {rate:.3g} frames/s"
-    elif not cine.is_still:
-        words["Times"] = "unknown"
+    rows, columns = cine.frames.shape
+    words = {"Frames": f"{cine.frames.count} of {columns} x {rows} px"}
+    if not cine.is_still:
+        words["Times"] = "unknown" if cine.times_s is None else _times_in_words(cine.times_s)
     words["Panes"] = "; ".join("{} at {},{},{},{}".format(pane.role, *pane.bounds) for pane in cine.panes)
-    sizes = ("{:.4g} x {:.4g} mm".format(*pane.spacing_mm) if pane.spacing_mm else "unknown" for pane in cine.panes)
-    words |= {"Pixel size": "; ".join(dict.fromkeys(sizes)), "Reference frame": str(cine.reference_frame)}
-    for key, title in (
-        ("times", "Times"),
-        ("panes", "Panes"),
-        ("spacing", "Pixel size"),
-        ("reference_frame", "Reference frame"),
-    ):
+    words["Pixel size"] = "; ".join(dict.fromkeys(_size_in_words(pane.spacing_mm) for pane in cine.panes))
+    words["Reference frame"] = str(cine.reference_frame)
+    for key, title in _TITLES.items():
         if sources and cine.sources.get(key) and words.get(title, "unknown") != "unknown":
             words[title] += f" ({cine.sources[key]})"
     return words
 
 
-def save_reference(cine: Cine, path: Path) -> None:
-    """The reference frame to draw on, blank outside the scanned area. It records which frame it is."""
-    from PIL import Image, PngImagePlugin
+def _times_in_words(times_s: np.ndarray) -> str:
+    """The rate is the one within a clip: the gaps between clips are counted apart."""
+    steps_s = np.diff(times_s)
+    is_gap = steps_s > max(_GAP_STEPS * np.median(steps_s[steps_s > 0]), _SHORTEST_GAP_S)
+    rate = (~is_gap).sum() / steps_s[~is_gap].sum()
+    words = f"{times_s[0]:.4g} to {times_s[-1]:.4g} s, {rate:.3g} frames/s"
+    if is_gap.any():
+        gaps = "a gap" if is_gap.sum() == 1 else f"{is_gap.sum()} gaps"
+        words += f", with {gaps} of {steps_s[is_gap].sum():.3g} s in all"
+    return words
 
-    from ..reading.masks.drawings import FRAME_KEY
-    from ..reading.masks.rois import recorded_frame
-    from ..writing.images import write_image
 
-    if path.suffix.lower() not in (".png", ".nrrd"):
-        raise InputError(f"{path} is neither a .png nor a .nrrd file. Give one of those.")
-    if path.exists() and recorded_frame(path) is None:
-        raise InputError(f"{path} exists and was not written by us. Move it, or choose another name.")
-    try:
-        if path.suffix.lower() == ".nrrd":
-            write_image(
-                path, cine.grey(cine.reference_frame) * cine.scanned, cine.panes[0].spacing_mm, cine.reference_frame
-            )
-        else:
-            notes = PngImagePlugin.PngInfo()
-            notes.add_text(FRAME_KEY, str(cine.reference_frame))
-            Image.fromarray(cine.frames.colour(cine.reference_frame) * cine.scanned[..., None]).save(
-                path, pnginfo=notes
-            )
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another place.") from None
+def _size_in_words(spacing_mm: Spacing | None) -> str:
+    if spacing_mm is None:
+        return "unknown"
+    height, width = (f"{side:.4g}" for side in spacing_mm)
+    return f"{height} x {width} mm" if height == width else f"{height} mm high x {width} mm wide"

@@ -1,5 +1,6 @@
 """Maps and masks as NRRD, in the geometry that Slicer gives a cine."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import nrrd
@@ -12,8 +13,12 @@ from ..reading.masks.drawings import FRAME_KEY
 def origin_of(cine: Cine, pane: Pane) -> tuple[float, float]:
     """The x and y of a pane's first pixel. The contrast pane is at 0, and the others lie on its anatomy."""
     main = next((each for each in cine.panes if each.role == "contrast"), pane)
-    (row, column), (main_row, main_column) = pane.spacing_mm or (1, 1), main.spacing_mm or (1, 1)
-    return ((main.width - 1) * main_column - (pane.width - 1) * column) / 2, (row - main_row) / 2
+    row_mm, column_mm = pane.spacing_mm or (1, 1)
+    main_row_mm, main_column_mm = main.spacing_mm or (1, 1)
+    # Panes share the middle of their top edge, where the probe is.
+    x_mm = ((main.width - 1) * main_column_mm - (pane.width - 1) * column_mm) / 2
+    y_mm = (row_mm - main_row_mm) / 2
+    return x_mm, y_mm
 
 
 def write_image(
@@ -23,6 +28,7 @@ def write_image(
     reference_frame: int,
     unit: str = "",
     origin_mm: tuple[float, float] = (0.0, 0.0),
+    fields: Mapping[str, str] | None = None,
 ) -> None:
     """One slice with LPS axes. Without a pixel size the header claims no millimetres."""
     row, column = spacing_mm or (1.0, 1.0)
@@ -33,6 +39,7 @@ def write_image(
         "space units": ["mm" if spacing_mm else "px"] * 3,
         "encoding": "raw" if image.dtype.kind == "f" else "gzip",
         FRAME_KEY: str(reference_frame),
+        **(fields or {}),
     }
     if unit:
         header["ceus_unit"] = unit

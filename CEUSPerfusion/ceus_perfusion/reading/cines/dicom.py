@@ -1,30 +1,30 @@
-"""What an ultrasound DICOM header says: regions, pixel size, frame times and when the clip began."""
+"""A clip from a DICOM file."""
 
 import io
-import math
 import warnings
 import zlib
-from datetime import datetime
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-import numpy as np
 from pydicom import Dataset, uid
 from pydicom.filereader import read_dataset, read_file_meta_info, read_partial
-from pydicom.valuerep import DA, DT, TM
+from pydicom.tag import Tag
 
 from ...errors import InputError
-from ..cine import Pane, Spacing
-from ..limits import MAX_UNPACKED_BYTES, check_size, cut_short, parsing
-from .dicom_frames import DicomFrames, MpegFrames, PixelData
-from .frames import Clip, spacing_of
+from ..limits import MAX_UNPACKED_BYTES, check_size, parsing
+from .dicom_elements import numbers_of, value_of
+from .dicom_frames import DicomFrames, MpegFrames
+from .dicom_pixels import PixelData
+from .dicom_regions import geometry_of
+from .dicom_times import check_one_plane, frame_delay_s, frame_times, stamp_of, trim_warnings
+from .frames import Clip
 
 # pydicom's complaints quote the values that they are about, which may identify the patient.
 warnings.filterwarnings("ignore", module=r"pydicom\.")
 
-_PIXEL_DATA, _FRAME_TIME, _FRAME_TIME_VECTOR = 0x7FE00010, 0x00181063, 0x00181065
-_TWO_DIMENSIONAL, _CENTIMETRES = 1, 3
-_NOT_PICTURES = (*range(3, 15), 16, 17, 18)  # RegionDataType: spectra, traces, grey and colour bars
+_PIXEL_DATA = Tag("PixelData")
+_PREAMBLE_BYTES = 128
+_META_START = 144  # the preamble, "DICM", and the element that gives the meta header's length
 
 
 class NoImage(InputError):
@@ -33,27 +33,51 @@ class NoImage(InputError):
 
 def is_dicom(path: Path) -> bool:
     with parsing(path, "a file"), path.open("rb") as file:
-        head = file.read(132)
-    return head[128:] == b"DICM" or (head[:2] in (b"\2\0", b"\x08\0") and head[3:4] == b"\0")
+        head = file.read(_PREAMBLE_BYTES + 4)
+    begins_with_an_element = head[:2] in (b"\2\0", b"\x08\0") and head[3:4] == b"\0"  # old files have no preamble
+    return head[_PREAMBLE_BYTES:] == b"DICM" or begins_with_an_element
 
 
 def read_dicom(path: Path) -> Clip:
     with parsing(path, "DICOM"):
         header, pixels = _read_header(path)
-        count, shape = int(header.get("NumberOfFrames") or 1), (int(header.Rows), int(header.Columns))
-        check_size(path, count, shape)
+        claimed = int(header.get("NumberOfFrames") or 1)
+        shape = int(header.Rows), int(header.Columns)
+        check_size(path, claimed, shape)
+        check_one_plane(path, header, claimed)
         is_video = pixels.syntax in uid.MPEGTransferSyntaxes
-        frames = (MpegFrames if is_video else DicomFrames)(header, pixels, count, shape)
-        times_s, source, notes = _times(header, count)
-        regions, spacing_mm, more_notes = _geometry(header, shape)
-        # Left as bytes: pydicom logs the value of an element that it finds malformed.
-        identities = (getattr(header.get_item(keyword), "value", None) for keyword in ("PatientID", "PatientName"))
-        patient = repr(next(filter(None, identities), None))
-        started, stored = _moment(header, "Acquisition"), _moment(header, "Content")
-        number = int(np.nan_to_num(_number(header, "InstanceNumber")))
+        frames = (MpegFrames if is_video else DicomFrames)(header, pixels, claimed, shape)
+        surplus_warnings = _take_surplus(frames, header)
+        timing = frame_times(header, frames.count)
+        geometry = geometry_of(header, shape)
         return Clip(
-            frames, str(path), times_s, source, regions, spacing_mm, started, stored, number, patient, more_notes, notes
+            frames,
+            str(path),
+            timing.times_s,
+            timing.source,
+            geometry.regions,
+            geometry.spacing_mm,
+            geometry.pixel_aspect,
+            delay_s=frame_delay_s(header),
+            stamp=stamp_of(header),
+            warnings=(*surplus_warnings, *geometry.warnings, *trim_warnings(header, frames.count)),
+            times_warnings=timing.warnings,
         )
+
+
+def _take_surplus(frames: DicomFrames | MpegFrames, header: Dataset) -> tuple[str, ...]:
+    """Frames beyond the header's count are used, unless they are blank padding or the header times only the others."""
+    claimed = frames.count
+    if frames.held == claimed:
+        return ()
+    check_size("The file", frames.held, frames.shape)
+    frames.count = frames.held
+    timed = numbers_of(header, "FrameTimeVector").size
+    fact = f"The file holds {frames.held:,} frames, and its header claims {claimed:,}."
+    if 0 < timed <= claimed or not frames[frames.held - 1].any():
+        frames.count = claimed
+        return (f"{fact} The others are blank or have no time, and were left out.",)
+    return (f"{fact} All are used.",)
 
 
 def _read_header(path: Path) -> tuple[Dataset, PixelData]:
@@ -74,11 +98,15 @@ def _read_header(path: Path) -> tuple[Dataset, PixelData]:
             plain = uid.ImplicitVRLittleEndian if header.original_encoding[0] else uid.ExplicitVRLittleEndian
             syntax = header.file_meta.get("TransferSyntaxUID") or plain
         if not found:
-            if "Rows" in header or "Ultrasound" in getattr(_value(header, "SOPClassUID"), "name", "") or not header:
-                raise cut_short(path, "it ends before its pixels")
+            if "FloatPixelData" in header or "DoubleFloatPixelData" in header:
+                raise NoImage(f"{path} is a map of measured values, not a cine. Give the ultrasound clip.")
+            is_ultrasound = "Ultrasound" in getattr(value_of(header, "SOPClassUID"), "name", "")
+            if "Rows" in header or is_ultrasound or not header:
+                raise InputError(f"{path} has no pixels: it is cut short, or they were removed. Export it again.")
             raise NoImage(f"{path} is DICOM without an image, or is cut short. Give the ultrasound clip.")
         vr, length = found[-1]
-        return header, PixelData(path, inflated, file.tell() + (12 if vr else 8), length, vr or "OW", syntax)
+        start = file.tell() + (12 if vr else 8)  # after the tag, the VR if it is explicit, and the length
+        return header, PixelData(path, inflated, start, length, vr or "OW", syntax)
 
 
 def _inflated(path: Path) -> bytes | None:
@@ -86,87 +114,8 @@ def _inflated(path: Path) -> bytes | None:
     with path.open("rb") as file:
         if uid.DeflatedExplicitVRLittleEndian.encode() not in file.read(1024):
             return None
-        file.seek(144 + read_file_meta_info(path).FileMetaInformationGroupLength)
+        file.seek(_META_START + read_file_meta_info(path).FileMetaInformationGroupLength)
         data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(file.read(MAX_UNPACKED_BYTES), MAX_UNPACKED_BYTES // 2)
     if len(data) == MAX_UNPACKED_BYTES // 2:
         raise InputError(f"{path} is deflated DICOM past the limit of {len(data) >> 20} MiB. Save it uncompressed.")
     return data
-
-
-def _value(dataset: Dataset, keyword: str) -> Any:
-    """One odd element must not stop the read."""
-    try:
-        return dataset.get(keyword)
-    except Exception:
-        return None
-
-
-def _numbers(dataset: Dataset, keyword: str) -> np.ndarray:
-    try:
-        value = _value(dataset, keyword)
-        return np.array([] if value is None else value, float).ravel()
-    except (TypeError, ValueError):
-        return np.array([])
-
-
-def _number(dataset: Dataset, keyword: str) -> float:
-    return float(next(iter(_numbers(dataset, keyword)), math.nan))
-
-
-def _times(header: Dataset, count: int) -> tuple[np.ndarray | None, str, tuple[str, ...]]:
-    if count == 1:
-        return None, "", ()
-    vector_ms, frame_time_ms = _numbers(header, "FrameTimeVector"), _number(header, "FrameTime")
-    pointer = _numbers(header, "FrameIncrementPointer")
-    is_even = 0 < frame_time_ms < 1e7
-    if vector_ms.size and not (is_even and _FRAME_TIME in pointer and _FRAME_TIME_VECTOR not in pointer):
-        steps_ms = vector_ms[1:] if vector_ms.size == count else vector_ms  # some leave out the leading 0
-        if steps_ms.size == count - 1 and ((steps_ms >= 0) & (steps_ms < 1e8)).all() and steps_ms.any():
-            return np.r_[0, np.cumsum(steps_ms)] / 1000, "the header's FrameTimeVector", ()
-        return None, "", (f"The header's FrameTimeVector does not give {count} rising times, so it was not used.",)
-    if is_even:
-        return np.arange(count) * frame_time_ms / 1000, "the header's FrameTime", ()
-    if 0 < (rate := _number(header, "CineRate")) < 1e5:
-        note = f"Times come from the header's CineRate ({rate:g} frames a second), which is rounded; --fps replaces it."
-        return np.arange(count) / rate, "the header's CineRate", (note,)
-    return None, "", ()
-
-
-def _geometry(header: Dataset, shape: tuple[int, int]) -> tuple[tuple[Pane, ...], Spacing | None, tuple[str, ...]]:
-    rows, columns = shape
-    panes: list[Pane] = []
-    for region in _value(header, "SequenceOfUltrasoundRegions") or ():
-        corners = [_number(region, f"RegionLocation{end}") for end in ("MinX0", "MinY0", "MaxX1", "MaxY1")]
-        kind = _number(region, "RegionDataType")
-        is_picture = kind not in _NOT_PICTURES
-        if _number(region, "RegionSpatialFormat") != _TWO_DIMENSIONAL or not is_picture or np.isnan(corners).any():
-            continue
-        left, top, right, bottom = (max(int(corner), 0) for corner in corners)
-        if right > 1.05 * columns + 1 or bottom > 1.05 * rows + 1:
-            note = (
-                "The header's regions lie outside the image, which was resized or cropped: its pixel size is unknown."
-            )
-            return (), None, (note,)
-        in_cm = all(_number(region, f"PhysicalUnits{axis}Direction") == _CENTIMETRES for axis in "XY")
-        spacing_mm = spacing_of([10 * _number(region, f"PhysicalDelta{axis}") for axis in "YX"]) if in_cm else None
-        pane = Pane(left, top, min(right + 1, columns) - left, min(bottom + 1, rows) - top, "unknown", spacing_mm)
-        if min(pane.shape) >= 8:
-            panes.append(pane)
-    panes = sorted([pane for pane in panes if pane.spacing_mm] or panes, key=lambda pane: -pane.area)
-    # A region inside another is a colour box, unless the outer one only frames two panes.
-    if len(panes) > 2 and panes[1].overlap(panes[2]) == 0:
-        first, second = (panes[0].overlap(pane) / panes[0].area for pane in panes[1:3])
-        panes = panes[1:] if second > 0.3 and first + second > 0.7 else panes
-    outer = [pane for i, pane in enumerate(panes) if all(pane.overlap(big) < pane.area / 2 for big in panes[:i])]
-    outer = [pane for pane in outer if pane.area > outer[0].area / 10]
-    return tuple(sorted(outer, key=lambda pane: pane.x + pane.y)), spacing_of(_numbers(header, "PixelSpacing")), ()
-
-
-def _moment(header: Dataset, kind: str) -> datetime | None:
-    try:
-        if kind == "Acquisition" and len(stamp := str(_value(header, "AcquisitionDateTime") or "")) >= 14:
-            return datetime.combine(DT(stamp).date(), DT(stamp).time())
-        date = _value(header, f"{kind}Date") or _value(header, "StudyDate") or "20000101"
-        return datetime.combine(DA(date), TM(str(_value(header, f"{kind}Time")).replace(":", "")))
-    except (TypeError, ValueError):
-        return None

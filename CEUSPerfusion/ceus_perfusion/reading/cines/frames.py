@@ -1,9 +1,9 @@
-"""What every source of frames shares, and frames that are already in memory."""
+"""What every source of frames shares, and frames that come as arrays."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, time
 from pathlib import Path
 
 import cv2
@@ -11,7 +11,23 @@ import numpy as np
 
 from ...errors import InputError
 from ..cine import Frames, Pane, Spacing
+from ..levels import White, find_white, luminance, to_uint8
 from ..limits import check_size
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """When a DICOM clip was made, and what it belongs to."""
+
+    started: datetime | None = None  # its first frame
+    content: datetime | None = None  # ContentTime: its first frame in the standard, its last on many scanners
+    content_is_end: bool = False  # known to be
+    injected: time | None = None
+    number: int = 0  # in its series
+    series: str = ""
+    instance: str = ""
+    position: tuple[float, ...] = ()  # of its plane
+    patient: str = ""  # only ever compared with another clip's
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,22 +40,27 @@ class Clip:
     times_source: str = "the file"
     regions: tuple[Pane, ...] = ()
     spacing_mm: Spacing | None = None  # of the whole frame, where no region gives one
-    started: datetime | None = None
-    stored: datetime | None = None  # stands in where every clip claims the same start
-    number: int = 0  # in its series
-    patient: str = ""  # only ever compared with another clip's
+    pixel_aspect: float = 1.0  # a pixel's width over its height, where the file gives no more than that
+    frame_numbers: np.ndarray | None = None  # where the file counts its frames, so that missing ones show
+    delay_s: float = 0.0  # from the zero of time to the first frame, to be added to ``times_s`` or to a given rate's
+    stamp: Stamp = Stamp()
+    why_untimed: str = ""  # where a rate alone would not help
     warnings: tuple[str, ...] = ()
-    times_warnings: tuple[str, ...] = ()  # moot once the user gives the times
+    times_warnings: tuple[str, ...] = ()  # moot once the user gives a rate or the times
 
 
 def spacing_of(sides_mm: Iterable[float]) -> Spacing | None:
+    """None unless they are two sides that a pixel might have."""
     sides = [abs(float(side)) for side in sides_mm]
-    return (sides[0], sides[1]) if len(sides) == 2 and all(1e-4 <= side <= 100 for side in sides) else None
+    if len(sides) == 2 and all(1e-4 <= side <= 100 for side in sides):
+        return sides[0], sides[1]
+    return None
 
 
-def luminance(image: np.ndarray) -> np.ndarray:
-    """BT.601, which is also the Y that JPEG stores."""
-    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+def aspect_of(width: float, height: float) -> float:
+    """Files that do not know give zeros."""
+    is_known = width > 0 and height > 0 and 0.1 < width / height < 10
+    return float(width / height) if is_known else 1.0
 
 
 def as_rgb(image: np.ndarray) -> np.ndarray:
@@ -54,36 +75,28 @@ def digest_files(paths: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
-def white_level(name: object, low: float, high: float, dtype: np.dtype) -> float:
-    """The stored value that stands for grey level 255, where the file does not say."""
-    if low >= 0 and high <= 255:
-        return 1 if dtype.kind in "fb" and high <= 1 else 255
-    if dtype.kind == "u" and dtype.itemsize == 2:
-        return 65535
-    raise InputError(
-        f"{name} holds values from {low:g} to {high:g}, which are not displayed grey levels. Save it with 0 to 255."
-    )
-
-
-def to_uint8(image: np.ndarray, white: float) -> np.ndarray:
-    if image.dtype == np.uint8 and white == 255:
-        return np.ascontiguousarray(image)
-    return np.rint(image.astype(np.float32) * (255 / white)).clip(0, 255).astype(np.uint8)
-
-
 class ArrayFrames(Frames):
-    """Grey (rows, columns) or RGB(A) (rows, columns, channels) arrays, which are not copied."""
+    """Grey (rows, columns) or RGB(A) (rows, columns, channels) arrays, which are not copied.
 
-    def __init__(self, arrays: Sequence[np.ndarray] | np.ndarray, name: str = "The cine") -> None:
-        shapes = {array.shape for array in arrays}
-        shape = next(iter(shapes), ())
-        if len(shapes) != 1 or len(shape) < 2 or shape[2:] not in ((), (1,), (3,), (4,)):
+    ``files`` identify the frames in place of their pixels.
+    """
+
+    def __init__(
+        self, arrays: Sequence[np.ndarray] | np.ndarray, name: str = "The cine", files: Sequence[Path] = ()
+    ) -> None:
+        self._arrays = arrays
+        self._name = name
+        self._files = files
+        self.count = len(arrays)
+        first = arrays[0] if self.count else np.empty(0)
+        if first.ndim < 2 or first.shape[2:] not in ((), (1,), (3,), (4,)) or first.dtype.kind not in "buif":
             raise InputError(f"{name} is not a series of 2D images of one size. Give grey or RGB frames.")
-        self._arrays, self.count, self.shape, self._white = arrays, len(arrays), shape[:2], 255.0
+        self.shape = first.shape[:2]
         check_size(name, self.count, self.shape)
-        if arrays[0].dtype != np.uint8:
-            ends = np.array([(array.min(), array.max()) for array in arrays], float)
-            self._white = white_level(name, ends.min(), ends.max(), arrays[0].dtype)
+        self._white = White()
+        if first.dtype != np.uint8:
+            self._white = find_white(name, map(self._stored, range(self.count)))
+        self.warnings = self._white.warnings
 
     def stream(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
         return (luminance(self._frame(index)) for index in indices)
@@ -92,11 +105,18 @@ class ArrayFrames(Frames):
         return as_rgb(self._frame(index))
 
     def digest(self) -> str:
+        if self._files:
+            return digest_files(self._files)
         digest = hashlib.sha256(repr(self.shape).encode())
         for index in range(self.count):
             digest.update(self._frame(index).data)
         return digest.hexdigest()
 
     def _frame(self, index: int) -> np.ndarray:
+        return to_uint8(self._stored(index), self._white.value)
+
+    def _stored(self, index: int) -> np.ndarray:
         array = np.atleast_3d(self._arrays[index])
-        return to_uint8(array[..., 0] if array.shape[2] == 1 else array[..., :3], self._white)
+        if array.shape[:2] != self.shape:
+            raise InputError(f"{self._name} is not a series of 2D images of one size. Give grey or RGB frames.")
+        return array[..., 0] if array.shape[2] == 1 else array[..., :3]

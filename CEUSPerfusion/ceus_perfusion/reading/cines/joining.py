@@ -1,4 +1,4 @@
-"""Several clips of one acquisition on one clock, with the gaps between them kept."""
+"""Several clips of one acquisition as one, with the gaps between them kept."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,24 +10,27 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...errors import InputError
-from ...settings import Settings
+from ...settings import ReadSettings
 from ..cine import Frames
-from ..limits import check_size
+from ..limits import check_size, not_a_plane
+from .clock import from_injection, one_clock, starts_of
 from .frames import Clip
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-_CLOCK_STEP_S = 1.0  # headers often give a clip's start to the second
-_LONGEST_STUDY_S = 3600.0
-
 
 class JoinedFrames(Frames):
     def __init__(self, parts: Sequence[Frames], skipped: Sequence[int]) -> None:
         self._parts = parts
-        self._places = [(part, index) for part, first in zip(parts, skipped, strict=True)
-                        for index in range(first, part.count)]  # fmt: skip
-        self.count, self.shape = len(self._places), parts[0].shape
+        self._places = [
+            (part, index) for part, first in zip(parts, skipped, strict=True) for index in range(first, part.count)
+        ]
+        self.count = len(self._places)
+        self.shape = parts[0].shape
+        for part in parts:
+            part.share_levels(parts)
+        self.warnings = tuple(dict.fromkeys(warning for part in parts for warning in part.warnings))
 
     def stream(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
         for part, places in groupby((self._places[index] for index in indices), key=lambda place: place[0]):
@@ -47,59 +50,88 @@ class JoinedFrames(Frames):
         return self._parts[0].palette()
 
 
-def join_clips(clips: Sequence[Clip], settings: Settings) -> Clip:
+def join_clips(clips: Sequence[Clip], settings: ReadSettings) -> Clip:
     """With no cine among them, single images are the frames of one."""
     clips, notes = _without_extras(clips)
-    if len(clips) == 1:
-        return replace(clips[0], warnings=(*clips[0].warnings, *notes))
     are_cines = clips[0].frames.count > 1
-    if not _are_dated(clips) and _are_dated(by_content := [replace(clip, started=clip.stored) for clip in clips]):
-        clips = by_content
-        notes += ["The clips are placed by their ContentTime, which may be when each was saved."] * are_cines
-    is_dated = _are_dated(clips)
-    if is_dated or not are_cines:
-        clips = sorted(clips, key=lambda clip: ((is_dated and clip.started) or datetime.min, clip.number))
-    for clip in clips[1:]:
-        _check_same_view(clips[0], clip)
-    check_size(clips[0].name, sum(clip.frames.count for clip in clips), clips[0].frames.shape)
-    times_s, skipped = None, [0] * len(clips)
-    if is_dated and not settings.times and (are_cines or not settings.fps):
-        times_s, skipped = _one_clock(clips, settings.fps)
-    elif are_cines and settings.fps:
-        raise InputError(
-            f"{clips[0].name} and {clips[1].name} do not say when each clip began, so the gaps between them are "
-            "unknown. Give --times FILE with every frame's time, or one clip."
-        )
-    elif are_cines and not settings.times:
-        notes.append("The clips do not say when each began, so their times must come from --times FILE.")
-    notes += ["Frames that two clips share are used once."] * any(skipped)
+    if not are_cines:
+        _check_one_series(clips)
+        clips = sorted(clips, key=lambda clip: clip.stamp.number)
+    starts = starts_of(clips)
+    moments: Sequence[datetime] = starts.moments
+    if starts.order:
+        clips = [clips[place] for place in starts.order]
+    joined = clips[0]
+    if len(clips) > 1:
+        for clip in clips[1:]:
+            _check_same_view(clips[0], clip)
+        if are_cines and not moments and settings.fps:
+            raise InputError(f"{clips[0].name} and {clips[1].name}: {starts.remark}")
+        if starts.remark and not settings.times:
+            notes.append(starts.remark)
+        is_timed_by_user = settings.times or (settings.fps and not are_cines)
+        joined = _joined(clips, () if is_timed_by_user else moments, settings.fps)
+        if not moments:
+            joined = replace(joined, why_untimed=starts.remark)
+    if not settings.times and joined.frames.count > 1:
+        joined = from_injection(joined, clips, moments[0] if moments else None)
+    return replace(joined, warnings=(*joined.warnings, *notes))
+
+
+def _joined(clips: Sequence[Clip], starts: Sequence[datetime], fps: float | None) -> Clip:
+    first = clips[0]
+    check_size(first.name, sum(clip.frames.count for clip in clips), first.frames.shape)
+    times_s, skipped = one_clock(clips, starts, fps)
+    warnings = [warning for clip in clips for warning in clip.warnings]
+    if any(skipped):
+        warnings.append("Frames that two clips share are used once.")
+    rate_source = "--fps" if fps else first.times_source or "the headers"
     return replace(
-        clips[0],
+        first,
         frames=JoinedFrames([clip.frames for clip in clips], skipped),
         times_s=times_s,
-        times_source=f"{'--fps' if settings.fps else clips[0].times_source or 'the headers'}, and each clip's start",
-        warnings=tuple(dict.fromkeys([note for clip in clips for note in clip.warnings] + notes)),
+        times_source=f"{rate_source}, and each clip's start",
+        frame_numbers=None if first.frames.count > 1 else np.array([clip.stamp.number for clip in clips]),
+        warnings=tuple(dict.fromkeys(warnings)),
     )
 
 
 def _without_extras(clips: Sequence[Clip]) -> tuple[Sequence[Clip], list[str]]:
-    cines, notes = [clip for clip in clips if clip.frames.count > 1], []
+    notes = []
+    cines = [clip for clip in clips if clip.frames.count > 1]
     if cines and len(cines) < len(clips):
         notes.append(f"Still images among the clips were left out: {len(clips) - len(cines)}.")
-    if len(cines) > 1:
-        given, cines = len(cines), list({_fingerprint(clip): clip for clip in cines}.values())
-        notes += ["A clip that was given twice is used once."] * (len(cines) < given)
-    return cines or clips, notes
-
-
-def _are_dated(clips: Sequence[Clip]) -> bool:
-    return len({clip.started for clip in clips} - {None}) == len(clips)
+    kept = cines or clips
+    if len(kept) > 1:
+        distinct = list({_fingerprint(clip): clip for clip in kept}.values())
+        if len(distinct) < len(kept):
+            notes.append("A clip that was given twice is used once.")
+        kept = distinct
+    return kept, notes
 
 
 def _fingerprint(clip: Clip) -> tuple[object, ...]:
-    frames = clip.frames
-    some = frames.stream([0, frames.count // 2, frames.count - 1])
-    return clip.started, frames.count, *(hashlib.sha256(frame.tobytes()).digest() for frame in some)
+    frames, stamp = clip.frames, clip.stamp
+    if frames.count == 1 and (stamp.number or not stamp.instance):
+        # Two frames may well be alike, as before the contrast arrives.
+        return (stamp,) if stamp.instance else (clip.name,)
+    some = frames.stream(sorted({0, frames.count // 2, frames.count - 1}))
+    moment = stamp.started if frames.count > 1 else stamp
+    return moment, frames.count, *(hashlib.sha256(frame.tobytes()).digest() for frame in some)
+
+
+def _check_one_series(images: Sequence[Clip]) -> None:
+    series = list(dict.fromkeys(image.stamp.series for image in images))
+    is_anonymised = len(series) == len(images) > 2  # some anonymisers give each file a series of its own
+    if len(series) > 1 and not is_anonymised:
+        other = next(image for image in images if image.stamp.series == series[1])
+        raise InputError(
+            f"{images[0].name} and {other.name} are of different series (SeriesInstanceUID {series[0]} and "
+            f"{series[1]}), of which there are {len(series)}. Keep one series' frames in a folder of their own."
+        )
+    slices = len({image.stamp.position for image in images})
+    if slices > 1:
+        raise not_a_plane(f"The series of {images[0].name}", slices, len(images) // slices)
 
 
 def _check_same_view(first: Clip, clip: Clip) -> None:
@@ -107,7 +139,7 @@ def _check_same_view(first: Clip, clip: Clip) -> None:
         spacings = [region.spacing_mm for region in each.regions] or [each.spacing_mm]
         return [side for spacing in spacings for side in spacing or (0, 0)]
 
-    if clip.patient != first.patient:
+    if clip.stamp.patient != first.stamp.patient:
         difference = "is of another patient than"
     elif clip.frames.shape != first.frames.shape:
         difference = "has another frame size than"
@@ -118,42 +150,3 @@ def _check_same_view(first: Clip, clip: Clip) -> None:
     else:
         return
     raise InputError(f"{clip.name} {difference} {first.name}. Give only the clips of one acquisition.")
-
-
-def _one_clock(clips: Sequence[Clip], fps: float | None) -> tuple[np.ndarray | None, list[int]]:
-    """The frames' times, and how many of each clip's first frames the clip before already holds."""
-    pieces, skipped = list[np.ndarray](), []
-    for previous, clip in zip([clips[0], *clips], clips, strict=False):
-        own_s = np.arange(clip.frames.count) / (fps or 1) if fps or clip.frames.count == 1 else clip.times_s
-        if own_s is None or clip.started is None or clips[0].started is None:
-            return None, [0] * len(clips)
-        times_s, shared = own_s + (clip.started - clips[0].started).total_seconds(), 0
-        if times_s[0] > _LONGEST_STUDY_S:
-            raise InputError(f"{clip.name} began over an hour after {clips[0].name}. Give the clips of one injection.")
-        if pieces and len(own_s) > 1 and times_s[0] <= (end_s := pieces[-1][-1]) + _CLOCK_STEP_S:
-            shared = _shared_frames(previous.frames, clip.frames, times_s - end_s)
-            if shared:
-                times_s += end_s - times_s[shared - 1]
-            elif times_s[0] < end_s - _CLOCK_STEP_S:
-                shared = int(np.searchsorted(times_s, end_s + 1e-6))
-                if not _lies_within(previous.frames, clip.frames):
-                    raise InputError(
-                        f"{clip.name} begins {end_s - times_s[0]:.1f} s before {previous.name} ends, yet shows other "
-                        "frames. Give one of them, or --times FILE with every frame's time."
-                    )
-            elif times_s[0] <= end_s:
-                times_s += end_s + own_s[1] - times_s[0]
-        skipped.append(shared)
-        pieces += [times_s[shared:]] * (shared < len(times_s))
-    return np.concatenate(pieces), skipped
-
-
-def _shared_frames(earlier: Frames, later: Frames, after_end_s: np.ndarray) -> int:
-    last = next(earlier.stream([earlier.count - 1]))
-    near = sorted(np.flatnonzero(abs(after_end_s) <= _CLOCK_STEP_S).tolist(), key=lambda index: abs(after_end_s[index]))
-    return next((i + 1 for i, frame in zip(near, later.stream(near), strict=True) if (frame == last).all()), 0)
-
-
-def _lies_within(earlier: Frames, later: Frames) -> bool:
-    first = next(later.stream([0]))
-    return any((frame == first).all() for frame in earlier.stream(range(earlier.count)))

@@ -1,19 +1,22 @@
-"""Frames stored as one picture each, or as the pages of one TIFF."""
+"""Frames stored as one picture each, or as an animated picture."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 
+import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from ...errors import InputError
 from ..cine import Frames
+from ..formats import TIFF_SUFFIXES, has_suffix
+from ..levels import White, find_white, luminance, to_uint8
 from ..limits import check_size, parsing
-from .frames import Clip, as_rgb, digest_files, luminance, to_uint8, white_level
+from ..stacks import read_stack
+from .frames import Clip, as_rgb, aspect_of, digest_files
+from .series import displayed, read_series
 
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".pgm", ".ppm")
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF", "PPM")
 
 
@@ -23,6 +26,10 @@ def open_picture(path: Path) -> Image.Image:
         image = Image.open(path, formats=_FORMATS)
     except Image.DecompressionBombError:
         raise InputError(f"{path} claims far more pixels than the limit. Export it at the scanner's size.") from None
+    except UnidentifiedImageError:
+        raise InputError(
+            f"{path} does not begin as a PNG, JPEG, BMP, TIFF, WebP, GIF or PPM picture does. Save it as one of those."
+        ) from None
     try:
         check_size(path, 1, image.size[::-1])
     except InputError:
@@ -31,13 +38,30 @@ def open_picture(path: Path) -> Image.Image:
     return image
 
 
+def picture_values(path: Path, image: Image.Image) -> np.ndarray:
+    """Grey or RGB, in as many bits as the file has."""
+    if image.format == "PNG" and image.mode.startswith("RGB") and ";16" in str(getattr(image, "tile", "")):
+        # Pillow keeps only the upper byte of 16-bit colour.
+        deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
+        return cv2.cvtColor(deep, cv2.COLOR_BGR2RGB)
+    is_plain = image.mode[0] in "IF" or image.mode in ("L", "RGB")
+    return np.asarray(image if is_plain else image.convert("RGB"))
+
+
 class PictureFrames(Frames):
     def __init__(self, paths: Sequence[Path]) -> None:
         self._paths = paths
         with parsing(paths[0], "a picture"), open_picture(paths[0]) as first:
             self.shape = first.size[::-1]
             self.count = len(paths) if len(paths) > 1 else getattr(first, "n_frames", 1)
+            densities = first.info.get("aspect") or first.info.get("jfif_density") or first.info.get("dpi") or (1, 1)
+        columns_per_unit, rows_per_unit = map(float, densities)
+        self.pixel_aspect = aspect_of(rows_per_unit, columns_per_unit)
         check_size(paths[0].parent, self.count, self.shape)
+        self._white = White()
+        if self._stored(0, grey=True).dtype != np.uint8:
+            self._white = find_white(paths[0], (self._stored(index, grey=True) for index in range(self.count)))
+        self.warnings = self._white.warnings
 
     def stream(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
         return (luminance(self._frame(index, grey=True)) for index in indices)
@@ -50,28 +74,31 @@ class PictureFrames(Frames):
 
     def _frame(self, index: int, grey: bool) -> np.ndarray:
         stored = self._stored(index, grey)
-        return stored if stored.dtype == np.uint8 else to_uint8(stored, self._white)
-
-    @cached_property
-    def _white(self) -> float:
-        """One scale for all frames, or a dark frame would be stretched by itself."""
-        frames = (self._stored(index, True) for index in range(self.count))
-        lows, highs, types = zip(*((frame.min(), frame.max(), frame.dtype) for frame in frames), strict=True)
-        return white_level(self._paths[0], np.min(lows), np.max(highs), np.result_type(*set(types)))
+        if stored.dtype == np.uint8:
+            return stored
+        if stored.dtype.kind != "f" and self._white.value == 255 and stored.max() > 255:
+            raise InputError(f"{self._paths[index]} has more bits than the first frame. Export all frames alike.")
+        return to_uint8(stored, self._white.value)
 
     def _stored(self, index: int, grey: bool) -> np.ndarray:
-        path, page = (self._paths[index], 0) if len(self._paths) > 1 else (self._paths[0], range(self.count)[index])
+        is_animation = len(self._paths) == 1
+        path = self._paths[0 if is_animation else index]
         with parsing(path, "a picture"), open_picture(path) as image:
-            if page:
-                image.seek(page)
+            if is_animation:
+                image.seek(range(self.count)[index])
+            elif image.format != "MPO" and getattr(image, "is_animated", False):  # a camera's JPEG has a preview
+                raise InputError(f"{path} holds several frames itself. Give that file alone, not its folder.")
             if image.size[::-1] != self.shape:
                 raise InputError(
                     f"{path} is {image.width} x {image.height} pixels, and the first frame {self.shape[1]} x "
                     f"{self.shape[0]}. Keep only the frames of one cine together."
                 )
+            if has_suffix(path, TIFF_SUFFIXES) and image.format == "TIFF":
+                page = displayed(read_stack(path), 0, 0)
+                return page[..., 0] if page.shape[2] == 1 else np.ascontiguousarray(page[..., :3])
             if grey:
                 image.draft("L", None)  # a JPEG then decodes its luminance alone
-            return np.asarray(image if image.mode[0] in "IF" or image.mode in ("L", "RGB") else image.convert("RGB"))
+            return picture_values(path, image)
 
 
 def natural_order(path: Path) -> list[tuple[float, str]]:
@@ -79,20 +106,51 @@ def natural_order(path: Path) -> list[tuple[float, str]]:
     return [(int(digits or -1), text) for digits, text in re.findall(r"(\d*)(\D*)", str(path).casefold())]
 
 
-def read_frames(paths: Sequence[Path], are_timed: bool) -> Clip:
+def read_pictures(paths: Sequence[Path], are_timed: bool) -> Clip:
     """The numbered pictures among ``paths``: a mask or a screenshot saved beside them is not a frame."""
-    series: dict[str, list[Path]] = {}
+    if len(paths) == 1 and has_suffix(paths[0], TIFF_SUFFIXES):
+        return read_series(paths[0])
+    chosen = _one_series(paths)
+    frames = PictureFrames(chosen)
+    left_out = len(paths) - len(chosen)
+    return Clip(
+        frames,
+        str(chosen[0].parent if len(chosen) > 1 else chosen[0]),
+        pixel_aspect=frames.pixel_aspect,
+        frame_numbers=_frame_numbers(chosen, are_timed),
+        warnings=(f"{left_out} pictures are not named like the frames, and were left out.",) if left_out else (),
+    )
+
+
+def _one_series(paths: Sequence[Path]) -> list[Path]:
+    by_pattern: dict[str, list[Path]] = {}
     for path in sorted(paths, key=natural_order):
-        series.setdefault(re.sub(r"\d+", "#", path.name.casefold()), []).append(path)
-    frames, *others = sorted(series.values(), key=len, reverse=True)
-    if others and len(others[0]) > max(1, len(frames) // 4) - (len(frames) == 1):
-        raise InputError(
-            f"{paths[0].parent} holds more than one series of pictures, such as {frames[0].name} and "
-            f"{others[0][0].name}. Keep one cine's numbered frames in a folder of their own."
-        )
-    notes = [f"{len(paths) - len(frames)} pictures are not named like the frames, and were left out."] * bool(others)
-    numbers = [int(digits[-1]) for path in frames if (digits := re.findall(r"\d+", path.stem))]
-    is_uneven = len(set(np.diff(numbers).tolist())) > 1 and not are_timed
-    uneven = ["The frames' numbers are unevenly spaced. If frames are missing, give --times FILE."] * is_uneven
-    name = str(frames[0].parent if len(frames) > 1 else frames[0])
-    return Clip(PictureFrames(frames), name, warnings=(*notes, *uneven))
+        by_pattern.setdefault(re.sub(r"\d+", "#", path.name.casefold()), []).append(path)
+    frames, *others = sorted(by_pattern.values(), key=len, reverse=True)
+    most_strays = max(1, len(frames) // 4) if len(frames) > 1 else 0
+    if others and len(others[0]) > most_strays:
+        raise _several_series(frames[0], others[0][0])
+    return frames
+
+
+def _several_series(first: Path, other: Path) -> InputError:
+    return InputError(
+        f"{first.parent} holds more than one series of pictures, such as {first.name} and {other.name}. "
+        "Keep one cine's numbered frames in a folder of their own."
+    )
+
+
+def _frame_numbers(paths: Sequence[Path], are_timed: bool) -> np.ndarray | None:
+    """The number in the names that counts the frames. Two that share that job are two axes, as in t03_c2.png."""
+    numbers = np.array([re.findall(r"\d+", path.stem) for path in paths], float)
+    changing = np.flatnonzero(np.ptp(numbers, axis=0))
+    counters = [place for place in changing if (np.diff(numbers[:, place]) > 0).all()]
+    if counters:
+        return numbers[:, counters[0]]
+    if len(changing) > 1:
+        between = "".join(re.split(r"\d+", paths[0].stem)[changing[0] + 1 : changing[-1] + 1])
+        is_clock = not re.search(r"[^\W_]", between) and (between == "." or len(changing) > 2 or are_timed)
+        if not is_clock:
+            scarcer = min(changing, key=lambda place: len(set(numbers[:, place])))
+            raise _several_series(paths[0], paths[int(np.argmax(numbers[:, scarcer] != numbers[0, scarcer]))])
+    return None

@@ -7,43 +7,74 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ...errors import InputError
 from ...progress import Progress, silent
-from ...settings import DEFAULTS, ReadSettings, Settings
+from ...settings import DEFAULTS, Settings
 from ..cine import Cine
+from ..formats import PICTURE_SUFFIXES, STACK_SUFFIXES, VIDEO_SUFFIXES, format_name, has_suffix, not_read
 from ..limits import check_file, parsing
 from .describe import describe_clip
 from .frames import Clip
 from .joining import join_clips
-from .pictures import PICTURE_SUFFIXES, PictureFrames, natural_order, read_frames
-from .video import VIDEO_SUFFIXES, read_video
-from .volumes import VOLUME_SUFFIXES, read_series
+from .pictures import natural_order, read_pictures
+from .series import read_series
+from .video import read_video
 
 type PathLike = str | os.PathLike[str]
+
+_GIVE_A_CINE = "Give a DICOM file, a video, a NRRD, NIfTI or TIFF series, or a folder of frames."
+_MOST_STILLS = 9  # so few pictures beside a video are its stills, not a cine
 
 
 def read_cine(
     paths: PathLike | Sequence[PathLike], settings: Settings = DEFAULTS, progress: Progress = silent, **values: Any
 ) -> Cine:
-    """Open a DICOM file, video, series, picture or folder, or several that are the clips of one acquisition."""
+    """Open a cine, and find its panes, scanned area and reference frame. Frames are decoded as they are needed.
+
+    Parameters
+    ----------
+    paths : path or sequence of paths
+        A DICOM file, a video, a NRRD, NIfTI or TIFF series, a picture or a folder. Several are the clips of one
+        acquisition. For an array, see `cine_from_array`.
+    settings : Settings, optional
+        The settings as one value, which keywords override.
+    progress : callable, optional
+        Called with a step's name and the share of it that is done.
+    fps : float, optional
+        Frames a second, in place of the file's own times.
+    times : path, optional
+        A table with a column ``time_s`` and one row for each frame.
+    spacing : float or (float, float), optional
+        A pixel's side in mm, or its height and width.
+    contrast_pane : {"left", "right", "top", "bottom", "whole"} or (x, y, width, height), optional
+        By default, the pane that enhances.
+    reference_frame : int, optional
+        The frame that ROIs and maps lie on, from 0. By default, the brightest.
+
+    Returns
+    -------
+    Cine
+
+    Raises
+    ------
+    InputError
+        With the cause and the remedy, if the input cannot be read or is ambiguous.
+    """
+    if isinstance(paths, np.ndarray):
+        raise InputError("read_cine takes files. Give an array to cine_from_array(frames, times_s).")
     settings = settings.updated(**values)
     given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
     if not given:
-        raise InputError("No cine was given. Give a DICOM file, a video or a folder of frames.")
+        raise InputError(f"No cine was given. {_GIVE_A_CINE}")
     progress("Reading", 0.0)
-    if len(given) > 1 and all(_is(path, PICTURE_SUFFIXES) and path.is_file() for path in given):
-        clips = [read_frames(given, bool(settings.times))]
+    are_timed = bool(settings.times)
+    if len(given) > 1 and all(has_suffix(path, PICTURE_SUFFIXES) and path.is_file() for path in given):
+        clips = [read_pictures(given, are_timed)]
     else:
-        clips = [clip for path in given for clip in _clips(path, bool(settings.times))]
-    clip = join_clips(clips, settings)
-    read_with = settings.of(ReadSettings)
-    if settings.fps and clip.times_s is not None and clip.times_source.startswith("--fps"):
-        settings = replace(settings, fps=None)  # already applied within each clip, so that the gaps stay
-    return replace(describe_clip(clip, settings, progress), settings=read_with)
-
-
-def _is(path: Path, suffixes: tuple[str, ...]) -> bool:
-    return path.name.lower().endswith(suffixes)
+        clips = [clip for path in given for clip in _clips(path, are_timed)]
+    return describe_clip(join_clips(clips, settings), settings, progress)
 
 
 def _clips(path: Path, are_timed: bool) -> list[Clip]:
@@ -52,37 +83,48 @@ def _clips(path: Path, are_timed: bool) -> list[Clip]:
     check_file(path)
     if path.name.upper() == "DICOMDIR":
         return _dicom_clips(path, _listed(path))
-    if _is(path, PICTURE_SUFFIXES):
-        return [Clip(PictureFrames([path]), str(path))]
-    if _is(path, VIDEO_SUFFIXES):
+    if has_suffix(path, PICTURE_SUFFIXES):
+        return [read_pictures([path], are_timed)]
+    if has_suffix(path, VIDEO_SUFFIXES):
         return [read_video(path)]
-    if _is(path, VOLUME_SUFFIXES):
+    if has_suffix(path, STACK_SUFFIXES):
         return [read_series(path)]
     from .dicom import is_dicom, read_dicom  # pydicom takes as long to load as all the rest
 
-    if not is_dicom(path):
-        raise InputError(
-            f"{path} is not DICOM. Give a DICOM file, a video, a NRRD or NIfTI series, or a folder of frames."
-        )
-    return [read_dicom(path)]
+    if is_dicom(path):
+        return [read_dicom(path)]
+    if format_name(path) in (None, "DICOM"):
+        raise InputError(f"{path} is not DICOM, nor named as another format that is read. {_GIVE_A_CINE}")
+    raise not_read(path, "cine", _GIVE_A_CINE)
 
 
 def _folder_clips(folder: Path, are_timed: bool) -> list[Clip]:
     with parsing(folder, "a folder"):
         files = _files(folder, "*")
-    pictures = [path for path in files if _is(path, PICTURE_SUFFIXES)]
-    videos = [path for path in files if _is(path, VIDEO_SUFFIXES)]
-    others = [path for path in files if not _is(path, (*PICTURE_SUFFIXES, *VIDEO_SUFFIXES, ".csv", ".txt"))]
+    pictures = [path for path in files if has_suffix(path, PICTURE_SUFFIXES)]
+    videos = [path for path in files if has_suffix(path, VIDEO_SUFFIXES)]
+    others = [path for path in files if not has_suffix(path, (*PICTURE_SUFFIXES, *VIDEO_SUFFIXES, ".csv", ".txt"))]
     if index := next((path for path in others if path.name.upper() == "DICOMDIR"), None):
         return _clips(index, are_timed)
     clips = _dicom_clips(folder, others, required=False) if others else []
-    if any(clip.frames.count > 1 for clip in clips) or (clips and len(clips) >= len(pictures) and not videos):
-        return clips
-    if videos and len(pictures) < 10:  # a few pictures beside a video are its stills
+    has_dicom_cine = any(clip.frames.count > 1 for clip in clips)
+    has_dicom_frames = len(clips) >= max(len(pictures), 1) and not videos
+    if has_dicom_cine or has_dicom_frames:
+        return _noting_left_out(clips, videos, pictures)
+    if videos and len(pictures) <= _MOST_STILLS:
         return [read_video(path) for path in videos]
     if pictures:
-        return [read_frames(pictures, are_timed)]
+        return _noting_left_out([read_pictures(pictures, are_timed)], videos, [])
+    if any(has_suffix(path, STACK_SUFFIXES) for path in others):
+        raise InputError(f"{folder} holds NRRD or NIfTI files, which are not read by the folder. Give one file.")
     return _dicom_clips(folder, _files(folder, "*/*") + _files(folder, "*/*/*") + _files(folder, "*/*/*/*"))
+
+
+def _noting_left_out(clips: list[Clip], videos: Sequence[Path], pictures: Sequence[Path]) -> list[Clip]:
+    if not videos and len(pictures) <= _MOST_STILLS:
+        return clips
+    note = f"The folder also holds {len(videos) + len(pictures)} videos or pictures, which were left out."
+    return [replace(clip, warnings=(*clip.warnings, note)) for clip in clips]
 
 
 def _files(folder: Path, pattern: str) -> list[Path]:
@@ -94,7 +136,7 @@ def _dicom_clips(source: Path, paths: Sequence[Path], required: bool = True) -> 
 
     clips = []
     for path in paths:
-        if _is(path, (".dcm",)) or is_dicom(path):
+        if has_suffix(path, (".dcm",)) or is_dicom(path):
             check_file(path)
             with suppress(NoImage):
                 clips.append(read_dicom(path))

@@ -1,107 +1,150 @@
-"""ROIs and scribbles, from any mask file to the pixels of a pane."""
+"""ROIs and scribbles, from any mask file or array to the pixels of a pane."""
 
+import os
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...errors import InputError
 from ..cine import Cine, Pane
+from ..limits import parsing
 from ..screen.twins import to_pane
-from .drawings import Drawing, read_drawing
+from .drawings import Drawing, rim_share
+from .sources import array_drawing, read_drawing
+
+type MaskLike = ArrayLike | str | os.PathLike[str]
+
+_SLIP = 0.02  # the share of a region that may lie over a pane's edge without a word
+_INSIDE = r"inside|inner|foreground|^1$"
+_OUTSIDE = r"outside|outer|background|^2$"
 
 
 @dataclass(frozen=True, eq=False)
 class Mask:
     regions: dict[str, np.ndarray]  # pane-sized, and free to overlap
+    warnings: tuple[str, ...] = ()  # they name no file
 
     @property
     def union(self) -> np.ndarray:
         return np.logical_or.reduce(list(self.regions.values()))
 
 
-def read_mask(path: Path | str, cine: Cine, pane: Pane) -> Mask:
-    drawing = _checked(Path(path), cine)
-    placed = _placed(drawing, cine, pane)
-    segments = {key: segment for key, segment in drawing.segments.items() if key in placed}
+def read_mask(mask: MaskLike, cine: Cine, pane: Pane) -> Mask:
+    """A file and an array are held to the same rules."""
+    source, drawing = _drawing(mask, cine)
+    areas = {key: segment for key, segment in drawing.segments.items() if not segment.is_stroke}
+    if not areas:
+        raise InputError(f"{source} holds only lines or points, which enclose nothing. Draw a closed outline.")
+    warnings = list(drawing.warnings)
+    if len(areas) < len(drawing.segments):
+        warnings.append("The mask's lines and points enclose nothing, and were left out.")
     regions: dict[str, np.ndarray] = {}
-    for key, segment in segments.items():
-        wanted = segment.name or ("roi" if len(segments) == 1 else f"roi_{key}")
-        names = [wanted, *(f"{wanted}_{number}" for number in range(2, len(segments) + 2))]
-        regions[next(name for name in names if name.casefold() not in map(str.casefold, regions))] = placed[key]
-    return Mask(regions)
-
-
-def read_scribbles(path: Path | str, cine: Cine, pane: Pane) -> tuple[np.ndarray, np.ndarray]:
-    """Inside and outside: segments of those names, else the labels 1 and 2, else a darker and a lighter grey."""
-    drawing = _checked(Path(path), cine)
-    placed = _placed(drawing, cine, pane)
-    named = [
-        [key for key in placed if re.search(side, drawing.segments[key].name, re.IGNORECASE)]
-        for side in (r"inside|inner|foreground", r"outside|outer|background")
-    ]
-    keys = named[0] + named[1]
-    if len(keys) == 1 and len(placed) == 2:
-        keys.insert(len(named[0]), next(key for key in placed if key not in keys))
-    elif len(placed) == 1:
-        missing = "inside" if named[1] or (2 in placed and not named[0]) else "outside"
-        raise InputError(f"{path} has no {missing} scribble. Draw label 1 inside the lesion and label 2 outside it.")
-    elif len(named[0]) != 1 or len(named[1]) != 1 or keys[0] == keys[1]:
-        if len(placed) != 2 or drawing.is_coloured:
-            raise InputError(
-                f"{path} has {len(placed)} {'colours' if drawing.is_coloured else 'labels'}, which do not tell inside "
-                "from outside. Save it with label 1 inside the lesion and label 2 outside it."
+    for key, segment in areas.items():
+        wanted = segment.name or ("roi" if len(areas) == 1 else f"roi_{key}")
+        names = [wanted, *(f"{wanted}_{number}" for number in range(2, len(areas) + 2))]
+        name = next(name for name in names if name.casefold() not in map(str.casefold, regions))
+        regions[name], lost_share = _placed(source, drawing, key, cine, pane)
+        if lost_share > _SLIP:
+            warnings.append(f"{lost_share:.0%} of {name} lies outside the panes, and was left out.")
+        if len(areas) == 1 and is_all_but_a_hole(regions[name]):
+            warnings.append(
+                f"The mask covers {regions[name].mean():.0%} of the pane, all but a hole. If the hole is what was "
+                "drawn, the mask is inverted: save it with 0 for the background."
             )
-        keys = sorted(placed)
-    return placed[keys[0]], placed[keys[1]]
+    return Mask(regions, tuple(warnings))
 
 
-def recorded_frame(path: Path | str) -> int | None:
-    """The frame that one of our own masks, or a picture saved by ``info``, says that it lies on."""
-    return read_drawing(Path(path)).frame
+def is_all_but_a_hole(region: np.ndarray) -> bool:
+    return bool(0.5 < region.mean() < 1 and rim_share(region) > 0.75)
 
 
-def _checked(path: Path, cine: Cine) -> Drawing:
-    drawing = read_drawing(path)
+def read_scribbles(mask: MaskLike, cine: Cine, pane: Pane) -> tuple[np.ndarray, np.ndarray]:
+    """Inside and outside: segments of those names, else the labels 1 and 2, else a darker and a lighter grey."""
+    source, drawing = _drawing(mask, cine)
+    keys = sorted(drawing.segments)
+    inside, outside = (
+        [key for key in keys if re.search(side, drawing.segments[key].name, re.IGNORECASE)]
+        for side in (_INSIDE, _OUTSIDE)
+    )
+    if len(keys) == 1:
+        missing = "inside" if outside or (keys == [2] and not inside) else "outside"
+        raise InputError(f"{source} has no {missing} scribble. Draw label 1 inside the lesion and label 2 outside it.")
+    if len(keys) == 2 and len(inside + outside) == 1:
+        unnamed = [key for key in keys if key not in inside + outside]
+        inside = inside or unnamed
+        outside = outside or unnamed
+    if not inside or not outside or set(inside) & set(outside):
+        if len(keys) != 2 or not drawing.is_ordered:
+            raise InputError(
+                f"{source} has {len(keys)} labels, colours or shapes, which do not tell inside from outside. "
+                "Name them inside and outside, or save label 1 inside the lesion and label 2 outside it."
+            )
+        inside, outside = keys[:1], keys[1:]
+
+    def union(chosen: list[int]) -> np.ndarray:
+        return np.logical_or.reduce([_placed(source, drawing, key, cine, pane)[0] for key in chosen])
+
+    return union(inside), union(outside)
+
+
+def _drawing(mask: MaskLike, cine: Cine) -> tuple[str, Drawing]:
+    """What refusals call the mask, and its drawing, which fits the cine."""
+    if isinstance(mask, str | os.PathLike):
+        source = os.fspath(mask)
+        drawing = read_drawing(Path(mask), cine.frames.shape)
+    else:
+        source = "The mask"
+        drawing = array_drawing(source, mask, cine.frames.count)
     if drawing.slices not in (1, cine.frames.count):
-        raise InputError(f"{path} has {drawing.slices} slices. Give a 2D mask, drawn on the reference frame.")
+        raise InputError(
+            f"{source} has {drawing.slices} slices, and the cine {cine.frames.count} frames. "
+            "Give a 2D mask, drawn on the reference frame."
+        )
     if drawing.frame not in (None, cine.reference_frame):
         raise InputError(
-            f"{path} was drawn on frame {drawing.frame}, and the reference frame is {cine.reference_frame}. "
+            f"{source} was drawn on frame {drawing.frame}, and the reference frame is {cine.reference_frame}. "
             f"Give --reference-frame {drawing.frame}, or draw it again."
         )
-    return drawing
-
-
-def _placed(drawing: Drawing, cine: Cine, pane: Pane) -> Mapping[int, np.ndarray]:
-    twins = [other for other in (pane, *cine.panes) if other.shape == drawing.shape]
-    if not twins and drawing.shape != cine.frames.shape:
-        sizes = " or ".join(dict.fromkeys(f"{each.width} x {each.height}" for each in cine.panes))
-        is_transposed = drawing.shape[::-1] in (cine.frames.shape, pane.shape)
-        raise InputError(
-            f"{drawing.path} is {drawing.shape[1]} x {drawing.shape[0]} pixels, the size of neither a pane ({sizes}) "
-            f"nor the frame ({cine.frames.shape[1]} x {cine.frames.shape[0]}). "
-            + (
-                "Its rows and columns may be swapped."
-                if is_transposed
-                else "Draw on the picture from info --save-reference."
-            )
-        )
+    _check_size(source, drawing.shape, cine)
     if not drawing.segments:
-        raise InputError(f"{drawing.path} is empty: every pixel is background. Draw the region, with values above 0.")
-    placed = {}
-    for key, segment in drawing.segments.items():
-        pixels = segment.pixels(drawing.shape)
-        source = twins[0] if twins else _drawn_on(pixels, cine, pane)
-        placed[key] = to_pane(pixels if twins else source.crop(pixels), source, pane)
-        if not placed[key].any():
-            raise InputError(f"{drawing.path} has a region that lies outside the pane. Draw it on the picture.")
-    return placed
+        raise InputError(f"{source} is empty: every pixel is background. Draw the region, with values above 0.")
+    return source, drawing
 
 
-def _drawn_on(pixels: np.ndarray, cine: Cine, pane: Pane) -> Pane:
+def _check_size(source: str, shape: tuple[int, int], cine: Cine) -> None:
+    fitting = [cine.frames.shape, *(pane.shape for pane in cine.panes)]
+    if shape in fitting:
+        return
+    pane_sizes = " or ".join(dict.fromkeys(f"{pane.width} x {pane.height}" for pane in cine.panes))
+    remedy = "Draw on the picture from info --save-reference."
+    if shape[::-1] in fitting:
+        remedy = "Its rows and columns may be swapped."
+    raise InputError(
+        f"{source} is {shape[1]} x {shape[0]} pixels, the size of neither a pane ({pane_sizes}) "
+        f"nor the frame ({cine.frames.shape[1]} x {cine.frames.shape[0]}). {remedy}"
+    )
+
+
+def _placed(source: str, drawing: Drawing, key: int, cine: Cine, pane: Pane) -> tuple[np.ndarray, float]:
+    """A segment on the pane, and the share of it that lay on no pane."""
+    with parsing(source, "a mask"):
+        pixels = drawing.segments[key].pixels()
+    lost_share = 0.0
+    drawn_on = next((other for other in (pane, *cine.panes) if other.shape == drawing.shape), None)
+    if drawn_on is None:
+        lost_share = 1 - sum(other.crop(pixels).sum() for other in cine.panes) / max(pixels.sum(), 1)
+        drawn_on = _fullest_pane(pixels, cine, pane)
+        pixels = drawn_on.crop(pixels)
+    placed = to_pane(pixels, drawn_on, pane)
+    if not placed.any():
+        raise InputError(f"{source} has a region that lies outside the pane. Draw it on the picture.")
+    return placed, lost_share
+
+
+def _fullest_pane(pixels: np.ndarray, cine: Cine, pane: Pane) -> Pane:
     """The asked pane, unless no more than a slip of the hand lies on it."""
     fullest = max(cine.panes, key=lambda other: other.crop(pixels).sum())
     return pane if pane.crop(pixels).sum() >= fullest.crop(pixels).sum() / 4 else fullest

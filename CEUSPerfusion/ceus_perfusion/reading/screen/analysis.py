@@ -27,7 +27,7 @@ class Screen:
     marks: np.ndarray  # writing, bars and banners outside the solid areas
 
 
-def look_at(sample: Sequence[np.ndarray], regions: Sequence[Box]) -> Screen:
+def analyse_screen(sample: Sequence[np.ndarray], regions: Sequence[Box]) -> Screen:
     low, high = reduce(cv2.min, sample), reduce(cv2.max, sample)
     total = np.zeros(low.shape, np.float32)
     for frame in sample:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.runs import runs
 from ..cine import Box
-from ..cines.frames import luminance
+from ..levels import luminance
 
 _SHORTEST_BAR_PX = 32
 LEAST_SPAN = 120  # of luminance along a bar

@@ -1,14 +1,13 @@
 """Where the panes lie, and which of them is contrast."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from ...errors import InputError
-from ..cine import Box, Pane, Role
-from ..cines.frames import Clip
+from ..cine import Box, Pane, Role, Spacing
 from .analysis import Screen, bounding, painted
 from .splitting import Split, halves, splits
 
@@ -18,30 +17,40 @@ _UNALIGNED = (
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What is known of a screen besides its grey frames."""
+
+    name: str
+    regions: tuple[Pane, ...]  # from the header
+    spacing_mm: Spacing | None  # where no region gives one
+    colours: np.ndarray  # a typical frame
+
+
 def find_panes(
-    screen: Screen, clip: Clip, choice: str | tuple[int, int, int, int] | None, typical_frame: int
+    screen: Screen, layout: Layout, choice: str | tuple[int, int, int, int] | None
 ) -> tuple[tuple[Pane, ...], str, tuple[str, ...]]:
     """The panes, left or top first; where they came from; and any warning."""
-    rows, columns = clip.frames.shape
-    regions = clip.regions or (Pane(0, 0, columns, rows, "unknown", clip.spacing_mm),)
-    regions = tuple(replace(region, spacing_mm=region.spacing_mm or clip.spacing_mm) for region in regions)
-    source = "the header's regions" if clip.regions else "the whole frame"
+    rows, columns = layout.colours.shape[:2]
+    regions = layout.regions or (Pane(0, 0, columns, rows, "unknown", layout.spacing_mm),)
+    regions = tuple(replace(region, spacing_mm=region.spacing_mm or layout.spacing_mm) for region in regions)
+    source = "the header's regions" if layout.regions else "the whole frame"
     if choice == "whole":
         whole = bounding(painted((rows, columns), regions))
         return (_pane(whole, "contrast", regions),), "--contrast-pane", ()
     boxes: Sequence[Box] = regions
     notes: tuple[str, ...] = ()
-    if len(regions) == 1 and clip.frames.count > 1:
+    if len(regions) == 1 and len(screen.sample) > 1:
         for split in splits(screen, regions[0]):
-            if _shows_two_panes(screen, split, clip, typical_frame):
+            if _shows_two_panes(screen, split, layout):
                 boxes, source, notes = split.boxes, "the pixels", () if split.is_aligned else (_UNALIGNED,)
                 break
     if isinstance(choice, tuple):
-        return _boxed(Box(*choice), boxes, regions, clip), "--contrast-pane", ()
+        return _boxed(Box(*choice), boxes, regions, layout), "--contrast-pane", ()
     if choice:
-        return _sided(choice, boxes, regions, clip), "--contrast-pane", ()
+        return _sided(choice, boxes, regions, layout), "--contrast-pane", ()
     if len(boxes) == 1:
-        return (_pane(boxes[0], "contrast" if clip.frames.count > 1 else "b-mode", regions),), source, ()
+        return (_pane(boxes[0], "contrast" if len(screen.sample) > 1 else "b-mode", regions),), source, ()
     contrast = _enhancing(screen, boxes)
     if contrast is None:
         return tuple(_pane(box, "unknown", regions) for box in boxes), source, notes
@@ -60,12 +69,12 @@ def _with_roles(boxes: Sequence[Box], contrast: int, regions: Sequence[Pane]) ->
     return tuple(_pane(box, "contrast" if place == contrast else other, regions) for place, box in enumerate(boxes))
 
 
-def _boxed(box: Box, found: Sequence[Box], regions: Sequence[Pane], clip: Clip) -> tuple[Pane, ...]:
-    rows, columns = clip.frames.shape
+def _boxed(box: Box, found: Sequence[Box], regions: Sequence[Pane], layout: Layout) -> tuple[Pane, ...]:
+    rows, columns = layout.colours.shape[:2]
     frame = Box(0, 0, columns, rows)
     if frame.overlap(box) < box.area:
         raise InputError(
-            f"{clip.name} is {columns} x {rows} pixels, and --contrast-pane {','.join(map(str, box.bounds))} "
+            f"{layout.name} is {columns} x {rows} pixels, and --contrast-pane {','.join(map(str, box.bounds))} "
             "reaches outside it. Give a box within the frame."
         )
     twin = _twin(box, found, regions) if len(found) == 2 else None
@@ -85,16 +94,16 @@ def _twin(box: Box, found: Sequence[Box], regions: Sequence[Pane]) -> Box | None
     return other if own.overlap(box) > 0.95 * max(own.area, box.area) else None
 
 
-def _sided(side: str, boxes: Sequence[Box], regions: Sequence[Pane], clip: Clip) -> tuple[Pane, ...]:
+def _sided(side: str, boxes: Sequence[Box], regions: Sequence[Pane], layout: Layout) -> tuple[Pane, ...]:
     stacked, place = side in ("top", "bottom"), 0 if side in ("left", "top") else -1
     are_stacked = abs(boxes[-1].y - boxes[0].y) > abs(boxes[-1].x - boxes[0].x)
     if len(regions) > 1 and are_stacked != stacked:
         sides = "top or bottom" if are_stacked else "left or right"
-        raise InputError(f"{clip.name} has no {side} pane. Give --contrast-pane {sides}.")
+        raise InputError(f"{layout.name} has no {side} pane. Give --contrast-pane {sides}.")
     if len(regions) == 1:
         halved = halves(regions[0], stacked)
         if min(halved[0].shape) < 1:
-            raise InputError(f"{clip.name} is too small to have a {side} pane. Give --contrast-pane whole.")
+            raise InputError(f"{layout.name} is too small to have a {side} pane. Give --contrast-pane whole.")
         # Halves, unless the pixels show panes that halves would lay on different anatomy.
         slip_px = [(box.x - half.x, box.y - half.y) for box, half in zip(boxes, halved, strict=False)]
         if len(boxes) == 1 or are_stacked != stacked or np.ptp(slip_px, axis=0).max() <= 1:
@@ -119,7 +128,7 @@ def _enhancing(screen: Screen, boxes: Sequence[Box]) -> int | None:
     return int(first) if is_steady and changes[first] > max(2.5 * changes[second], 0.03) else None
 
 
-def _shows_two_panes(screen: Screen, split: Split, clip: Clip, typical_frame: int) -> bool:
+def _shows_two_panes(screen: Screen, split: Split, layout: Layout) -> bool:
     """A line down the middle is not enough: a single pane may have one, and must never be split."""
     contrast = _enhancing(screen, split.boxes)
     if contrast is not None and _is_anatomy(screen, split.boxes[1 - contrast]):
@@ -130,8 +139,7 @@ def _shows_two_panes(screen: Screen, split: Split, clip: Clip, typical_frame: in
         return False
     if split.are_twins:
         return True
-    colours = clip.frames.colour(typical_frame)
-    first, second = (np.array(cv2.mean(box.crop(colours))[:3]) + 1 for box in split.boxes)
+    first, second = (np.array(cv2.mean(box.crop(layout.colours))[:3]) + 1 for box in split.boxes)
     return bool(abs(first / first.sum() - second / second.sum()).max() > 0.04)
 
 
