@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ceus_perfusion.learning.samples import Samples
 from ceus_perfusion.writing.tables import write_table
 
 MARKERS = ("wash_in", "wash_out", "ttp", "tmsp", "auc", "msi")
@@ -30,6 +31,23 @@ def cohort(names, patients=40, rows=1, planted=(), effect=2.0, between_patients=
         offset = between_patients * random.normal(size=patients)[patient]
         columns[name] = random.normal(size=len(patient)) + offset + effect * malignant * (name in planted)
     return columns
+
+
+def drawn(patients=60, features=12, rows=1, planted=0, effect=1.5, seed=0):
+    """As arrays. Every third patient is positive."""
+    random = np.random.default_rng(seed)
+    patient = np.repeat(np.arange(patients), rows)
+    values = random.normal(size=(len(patient), features))
+    values[:, :planted] += effect * (patient % 3 == 0)[:, None]
+    return Samples.of(values, patient % 3 == 0, patient)
+
+
+def folds_of(samples):
+    return samples.folds(10, np.random.default_rng(0))
+
+
+def of_both_classes(scores):
+    return np.column_stack([-scores, scores])
 
 
 def saved(path, columns, **constants):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from feature_tables import drawn, folds_of, of_both_classes
 from sklearn import metrics as oracle
 from sklearn.feature_selection import RFE
 from sklearn.svm import LinearSVC
@@ -11,49 +12,35 @@ from sklearn.svm import LinearSVC
 from ceus_perfusion.learning.agreement import Readings, kappa
 from ceus_perfusion.learning.calibration import Calibration
 from ceus_perfusion.learning.classifiers import KINDS, fit_classifier
-from ceus_perfusion.learning.metrics import measure
-from ceus_perfusion.learning.recipes import RECIPES
+from ceus_perfusion.learning.metrics import auroc
 from ceus_perfusion.learning.samples import Samples
 from ceus_perfusion.learning.scaling import Scaling
 from ceus_perfusion.learning.selection import by_elimination, by_mrmr, elimination_path
 from ceus_perfusion.learning.svm import C, LinearSvm
-from ceus_perfusion.learning.trial import run_trial
 from ceus_perfusion.learning.validation import Validator
-
-
-def drawn(patients=60, features=12, rows=1, planted=0, effect=1.5, seed=0):
-    random = np.random.default_rng(seed)
-    patient = np.repeat(np.arange(patients), rows)
-    values = random.normal(size=(len(patient), features))
-    values[:, :planted] += effect * (patient % 3 == 0)[:, None]
-    return Samples.of(values, patient % 3 == 0, patient)
-
-
-def folds_of(samples):
-    return samples.folds(10, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("features", [8, 200])
 @pytest.mark.parametrize("size", [1, 30])
 def test_the_svm_is_scikit_learns(features, size):
     samples = drawn(features=features, planted=2)
-    ours = LinearSvm(size * samples.values, samples.malignant, samples.balanced_weight)
+    ours = LinearSvm(size * samples.values, samples.positive, samples.balanced_weight)
     theirs = LinearSVC(C=C, class_weight="balanced", dual=False, tol=1e-12, max_iter=10_000)
-    theirs.fit(size * samples.values, samples.malignant)
+    theirs.fit(size * samples.values, samples.positive)
     assert np.allclose([*ours.coefficients, ours.intercept], [*theirs.coef_[0], *theirs.intercept_], atol=1e-5)
 
 
 def test_the_ranking_is_scikit_learns():
     samples = drawn(features=25, planted=3)
     svm = LinearSVC(C=C, class_weight="balanced", dual=False, tol=1e-10)
-    theirs = RFE(svm, n_features_to_select=1).fit(Scaling.learn(samples)(samples.values), samples.malignant)
+    theirs = RFE(svm, n_features_to_select=1).fit(Scaling.learn(samples)(samples.values), samples.positive)
     assert elimination_path(samples)[0].tolist() == np.argsort(theirs.ranking_).tolist()
 
 
 @pytest.mark.parametrize("rows", [1, 3])
 def test_left_out_scores_are_those_of_training_without_the_patient(rows):
     samples = drawn(rows=rows, planted=2, effect=1)
-    values, malignant, weight = samples.values, samples.malignant, samples.balanced_weight
+    values, malignant, weight = samples.values, samples.positive, samples.balanced_weight
     groups = np.arange(len(weight)).reshape(-1, rows)
     expected = []
     for own in groups:
@@ -63,24 +50,13 @@ def test_left_out_scores_are_those_of_training_without_the_patient(rows):
     assert np.median(errors) < 1e-3 and errors.max() < 0.05
 
 
-def test_metrics_are_scikit_learns_with_ties_and_weights():
-    samples = replace(drawn(planted=1), weight=np.random.default_rng(1).random(60))
-    scores = samples.values[:, 0].round()
-    truth, called, weighted = samples.malignant, scores > 0, {"sample_weight": samples.weight}
-    expected = {
-        "auroc": oracle.roc_auc_score(truth, scores, **weighted),
-        "accuracy": oracle.accuracy_score(truth, called, **weighted),
-        "precision": oracle.precision_score(truth, called, **weighted),
-        "sensitivity": oracle.recall_score(truth, called, **weighted),
-        "f1": oracle.f1_score(truth, called, **weighted),
-        "specificity": oracle.recall_score(~truth, ~called, **weighted),
-        "npv": oracle.precision_score(~truth, ~called, **weighted),
-    }
-    expected["gmean"] = (expected["sensitivity"] * expected["specificity"]) ** 0.5
-    assert measure(scores, samples) == pytest.approx(expected)
-    assert kappa(np.column_stack([truth, called]), np.ones(60)) == pytest.approx(
-        oracle.cohen_kappa_score(truth, called)
-    )
+@pytest.mark.parametrize("classes", [2, 4])
+def test_kappa_is_scikit_learns(classes):
+    random = np.random.default_rng(0)
+    calls = random.integers(classes, size=(60, 2))
+    calls[:30, 1] = calls[:30, 0]
+    weight = random.random(60)
+    assert kappa(calls, weight) == pytest.approx(oracle.cohen_kappa_score(*calls.T, sample_weight=weight))
 
 
 @pytest.mark.parametrize("features", [86, 600])
@@ -99,18 +75,18 @@ def test_mrmr_prefers_new_information_to_a_copy():
 @pytest.mark.parametrize("select", [by_elimination, by_mrmr])
 def test_an_empty_cell_is_information(select):
     samples = drawn()
-    samples.values[samples.malignant, 5] = np.nan
+    samples.values[samples.positive, 5] = np.nan
     scores = Validator(select, 0).cross_validate(samples, folds_of(samples), ["logistic"]).scores["logistic"]
-    assert measure(scores, samples)["auroc"] > 0.98
+    assert auroc(scores[:, 1], samples.positive, samples.weight) > 0.98
 
 
 def test_every_fold_has_both_classes_and_no_patient_is_in_two():
     samples = drawn(12, rows=4)
-    samples.malignant[4] = True  # a patient with a lesion of each kind
+    samples.label[4] = 1  # a patient with a lesion of each kind
     folds = folds_of(samples)
     assert folds.max() + 1 == 5
     assert all(len(set(folds[samples.patient == patient])) == 1 for patient in range(12))
-    assert all(len(set(samples.malignant[folds == fold])) == 2 for fold in range(5))
+    assert all(len(set(samples.positive[folds == fold])) == 2 for fold in range(5))
 
 
 @pytest.mark.parametrize("select", [by_elimination, by_mrmr])
@@ -118,16 +94,16 @@ def test_a_held_out_row_is_scored_alike_whatever_else_is_held_out_with_it(select
     samples = drawn(18, rows=3, planted=2)
     folds, validator = folds_of(samples), Validator(select, 0)
     watched, *others = np.flatnonzero(folds == 0)
-    values, malignant = samples.values.copy(), samples.malignant.copy()
+    values, label = samples.values.copy(), samples.label.copy()
     values[others] *= 1000
     values[others, 0] = np.nan
-    malignant[folds == 0] ^= True
+    label[folds == 0] ^= 1
 
     def outcome(samples):
         scores = validator.cross_validate(samples, folds, ["linear-svm"]).scores["linear-svm"]
-        return scores[watched], validator.probabilities(samples, folds, "linear-svm", scores)[watched]
+        return scores[watched, 1], validator.probabilities(samples, folds, "linear-svm", scores)[watched, 1]
 
-    assert outcome(replace(samples, values=values, malignant=malignant)) == pytest.approx(outcome(samples), abs=1e-12)
+    assert outcome(replace(samples, values=values, label=label)) == pytest.approx(outcome(samples), abs=1e-12)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -142,32 +118,24 @@ def test_a_patient_with_many_pixels_does_not_outweigh_the_rest(kind):
     assert np.mean(scores > 0) > 0.6
 
 
-def test_noise_scores_a_half_and_its_intervals_say_so():
-    validator = Validator(by_elimination, 0, select_quickly=RECIPES["lesion"].select_quickly)
-    cohorts = [drawn(40, 10, seed=seed) for seed in range(20)]
-    trials = [run_trial(validator, each, folds_of(each), ["linear-svm"], False) for each in cohorts]
-    aurocs = [trial.metrics["linear-svm"]["auroc"] for trial in trials]
-    assert np.mean([each.value for each in aurocs]) == pytest.approx(0.5, abs=0.07)
-    assert sum(each.interval[0] <= 0.5 <= each.interval[1] for each in aurocs) >= 18
-    assert np.mean([np.diff(each.interval) for each in aurocs]) < 0.6
-
-
 def test_pixels_that_differ_only_by_patient_score_a_half():
     aurocs = []
     for seed in range(8):
         patients = drawn(45, 6, seed=seed)
         samples = patients.rows(np.repeat(np.arange(45), 10))
         scores = Validator(by_mrmr, 0).cross_validate(samples, folds_of(samples), ["knn"]).scores["knn"]
-        aurocs.append(measure(scores, samples)["auroc"])
+        aurocs.append(auroc(scores[:, 1], samples.positive, samples.weight))
     assert np.mean(aurocs) == pytest.approx(0.5, abs=0.1)
 
 
 def test_calibration_recovers_the_true_probability_and_never_reverses_a_score():
     samples = drawn(6000, 1, planted=1, effect=2)
-    scores = samples.values[:, 0]
+    scores = of_both_classes(samples.values[:, 0])
     calibration = Calibration.learn(scores, samples)
-    assert (calibration.slope, calibration.offset) == pytest.approx((2, -2 - np.log(2)), rel=0.08)
-    assert Calibration.learn(-scores, samples)(np.array([-2, 2])) == pytest.approx(1 / 3, abs=0.02)
+    assert (calibration.slope, calibration.offsets[1]) == pytest.approx((2, -2 - np.log(2)), rel=0.08)
+    assert Calibration.learn(-scores, samples)(of_both_classes(np.array([-2, 2])))[:, 1] == pytest.approx(
+        1 / 3, abs=0.02
+    )
 
 
 def test_readings_of_a_patient_with_two_lesions_are_paired_by_case_or_not_at_all():

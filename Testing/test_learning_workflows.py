@@ -10,11 +10,11 @@ import pytest
 from feature_tables import VOXEL_FEATURES, cohort, lesion_features, saved
 from sklearn.metrics import roc_auc_score
 
+from ceus_perfusion.api import learning
 from ceus_perfusion.errors import Cancelled, InputError
+from ceus_perfusion.learning import model_file
 from ceus_perfusion.learning.model_file import open_model
-from ceus_perfusion.settings import CLASSIFIER_NAMES, Settings
-from ceus_perfusion.workflows.predict import predict
-from ceus_perfusion.workflows.train import train
+from ceus_perfusion.settings import CLASSIFIER_NAMES
 from ceus_perfusion.writing.folder import read_summary, result_folder
 
 NAMES = lesion_features(4, 2, 1, 2)
@@ -28,6 +28,18 @@ def lesions(**options):
 
 def small(**columns):
     return cohort(["a", "b"], 6, planted=["a"], effect=5) | columns
+
+
+def train(table, recipe, out, **settings):
+    training = learning.train_model(table, recipe, **settings)
+    training.save(out)
+    return training
+
+
+def predict(model, source, out):
+    prediction = learning.predict(model, source)
+    prediction.save(out)
+    return prediction
 
 
 def page(folder):
@@ -116,14 +128,14 @@ def test_a_table_as_a_spreadsheet_saves_it_gives_the_same_model(tmp_path):
     typed.rename(columns={"patient": "Patient"}).to_csv(tmp_path / "typed.csv", sep=";", decimal=",", encoding="utf-16")
     one = train(saved(tmp_path / "clean.csv", small()), "lesion", tmp_path / "one")
     other = train(tmp_path / "typed.csv", "lesion", tmp_path / "other")
-    assert one.model_path.read_bytes() == other.model_path.read_bytes() and one.predictions == other.predictions
-    assert "note, lesion_id" in other.warnings[0]
+    assert one.model_path.read_bytes() == other.model_path.read_bytes() and one.predictions.equals(other.predictions)
+    assert other.warnings[0].endswith(": note.") and other.warnings[1].endswith(": lesion_id.")
 
 
 @pytest.mark.parametrize("classifier", CLASSIFIER_NAMES)
 def test_any_classifier_reopens_and_scores_as_it_did(classifier, tmp_path):
     columns = small(constant=[1.0] * 6, rare=[np.nan] * 5 + [1e30])
-    training = train(saved(tmp_path / "t.csv", columns), "lesion", tmp_path / "out", Settings(classifier=classifier))
+    training = train(saved(tmp_path / "t.csv", columns), "lesion", tmp_path / "out", classifier=classifier)
     model, warnings = open_model(training.model_path)
     values = np.column_stack([columns[name] for name in model.features])
     assert model.classifier == classifier and not warnings
@@ -147,13 +159,24 @@ def test_a_case_unlike_those_trained_on_is_flagged(lesion, tmp_path):
     columns = {name: np.array([1.0, 1.0, 1.0, np.nan]) for name in NAMES}
     columns["tic_0"][1:3] = 50, np.nan
     prediction = predict(lesion.model_path, saved(tmp_path / "new.csv", columns, **MADE), tmp_path / "out")
-    assert prediction.predictions["outside"] == ["", "tic_0", "", ""] and prediction.predictions["empty"][2] == "tic_0"
+    assert (
+        prediction.predictions["outside"].tolist() == ["", "tic_0", "", ""]
+        and prediction.predictions["empty"][2] == "tic_0"
+    )
     assert np.isfinite(prediction.predictions["probability"]).tolist() == [True, True, True, False]
     assert len(prediction.warnings) == 2
 
 
 @pytest.mark.parametrize(
-    "change", [{"scale": "grey"}, {"window": 40.0}, {"time_zero": None}, {"hot_spot": "whole"}, {"as_published": True}]
+    "change",
+    [
+        {"scale": "grey"},
+        {"window": 40.0},
+        {"time_zero": None},
+        {"hot_spot": "whole"},
+        {"as_published": True},
+        {"dynamic_range": 50},
+    ],
 )
 def test_features_made_otherwise_are_neither_scored_nor_mixed(lesion, tmp_path, change):
     ((name, value),) = change.items()
@@ -165,7 +188,7 @@ def test_features_made_otherwise_are_neither_scored_nor_mixed(lesion, tmp_path, 
 
 
 def test_what_may_rightly_differ_does(lesion, tmp_path):
-    made = MADE | {"time_zero": 9.5, "dynamic_range": 70, "window": "60", "scale": "dB", "motion": "none"}
+    made = MADE | {"time_zero": 9.5, "window": "60", "scale": "dB", "motion": "none"}
     new = saved(tmp_path / "new.csv", {name: [1.0] for name in NAMES}, **made)
     (warning,) = predict(lesion.model_path, new, tmp_path / "out").warnings
     assert "motion none" in warning
@@ -174,7 +197,7 @@ def test_what_may_rightly_differ_does(lesion, tmp_path):
 def test_stills_need_not_agree_with_cines_about_curves(tmp_path):
     columns = cohort(["bmode_0", "tic_0"], 8) | {"window": [None] + [40.0] * 7}
     columns["tic_0"][0] = np.nan
-    training = train(saved(tmp_path / "t.csv", columns), "lesion", tmp_path / "out", Settings(features="bmode"))
+    training = train(saved(tmp_path / "t.csv", columns), "lesion", tmp_path / "out", features="bmode")
     assert training.model.made_with == {} and any("none of the ceus" in each for each in training.warnings)
 
 
@@ -183,7 +206,7 @@ def test_stills_need_not_agree_with_cines_about_curves(tmp_path):
     [
         ({"label": ["benign"] * 6}, "only one class"),
         ({"label": ["benign"] * 4 + ["malignant"] * 2}, "too few patients"),
-        ({"label": ["benign"] * 5 + ["maybe"]}, "maybe"),
+        ({"label": ["benign"] * 5 + ["maybe"]}, "benign and maybe"),
         ({"label": [""] * 6}, "no labels"),
         ({"case": list("abcdea")}, "duplicate case"),
         ({"case": list("abcdea"), "patient": list("abcdea")}, "duplicate of case"),
@@ -202,7 +225,7 @@ def test_a_table_that_cannot_be_trained_on_is_refused_with_the_cause(tmp_path, c
 def test_features_that_a_table_lacks_are_named(lesion, tmp_path):
     table = saved(tmp_path / "t.csv", small())
     with pytest.raises(InputError, match="no ceus features"):
-        train(table, "lesion", tmp_path / "out", Settings(features="ceus"))
+        train(table, "lesion", tmp_path / "out", features="ceus")
     with pytest.raises(InputError, match=r"lacks .*tic_0"):
         predict(lesion.model_path, table, tmp_path / "out")
 
@@ -213,7 +236,7 @@ def test_features_that_a_table_lacks_are_named(lesion, tmp_path):
         (lambda text: text[:200], "not a model of ours"),
         (lambda text: pickle.dumps({"format": 1}), "not a model of ours"),
         (lambda text: text.replace(b'"simulated": true', b'"simulated": false'), "edited"),
-        (lambda text: text.replace(b'"format_version": 1', b'"format_version": 2'), "Upgrade"),
+        (lambda text: text.replace(b'"format_version": 2', b'"format_version": 3'), "Upgrade"),
     ],
 )
 def test_a_spoilt_model_is_refused(voxel, tmp_path, spoil, cause):
@@ -233,14 +256,48 @@ def test_a_prediction_does_not_replace_its_own_model(lesion, tmp_path):
     assert lesion.model_path.is_file()
 
 
-def test_progress_rises_in_small_steps_and_cancels(tmp_path):
+@pytest.mark.parametrize("text", [b" " * 31_000_000, b"[" + b"[]," * 300_000, b"[" + b"0," * 2_000_000], ids=len)
+def test_an_oversized_model_is_refused_before_it_is_parsed(tmp_path, text):
+    (tmp_path / "model.ceus").write_bytes(text)
+    with pytest.raises(InputError, match="too large"):
+        learning.read_model(tmp_path / "model.ceus")
+
+
+@pytest.mark.parametrize(("moved", "is_refused"), [(0.02, False), (0.3, True)])
+def test_a_model_that_no_longer_scores_as_it_did_says_so(lesion, tmp_path, moved, is_refused):
+    content = json.loads(lesion.model_path.read_text())
+    del content["sha256"]
+    content["check"]["probabilities"] = (np.array(content["check"]["probabilities"]) + moved).tolist()
+    (tmp_path / "model.ceus").write_text(json.dumps(content | {"sha256": model_file._digest(content)}))
+    with pytest.raises(InputError, match="library") if is_refused else pytest.warns(UserWarning, match="library"):
+        learning.read_model(tmp_path / "model.ceus")
+
+
+def test_a_data_frame_gives_the_files_model_and_needs_no_folder(tmp_path):
+    from_file = learning.train_model(saved(tmp_path / "t.csv", small()), "lesion")
+    in_memory = learning.train_model(pd.DataFrame(small()), "lesion")
+    assert in_memory.metrics.equals(from_file.metrics) and in_memory.model_path is None
+    predictions = learning.predict(in_memory.model, pd.DataFrame(small())).predictions
+    assert predictions.predicted.tolist() == small()["label"]
+
+
+def test_the_reasons_add_up_to_the_log_odds(lesion):
+    model = lesion.model
+    row = np.linspace(-1, 2, len(model.features))
+    pair, parts = model.reasons(row)
+    benign, malignant = model.calibration(model.scores(row[None]))[0]
+    average_case = model.calibration.slope * pair.scorer.intercept + model.calibration.offsets[1]
+    assert parts.sum() + average_case == pytest.approx(np.log(malignant / benign))
+
+
+def test_progress_rises_in_small_steps_and_cancels():
     fractions = [0]
 
     def progress(stage, fraction):
         fractions.append(fraction)
-        if fraction == 1:
+        if fraction > 0.8:
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        train(saved(tmp_path / "t.csv", cohort(["a", "b"], 20)), "lesion", tmp_path / "out", progress=progress)
-    assert np.diff(fractions).min() >= 0 and np.diff(fractions).max() < 0.1 and not list(tmp_path.glob("out/[!.]*"))
+        learning.train_model(pd.DataFrame(cohort(["a", "b"], 20)), "lesion", progress=progress)
+    assert np.diff(fractions).min() >= 0 and np.diff(fractions).max() < 0.1

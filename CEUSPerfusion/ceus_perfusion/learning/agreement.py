@@ -8,10 +8,11 @@ from itertools import combinations
 
 import numpy as np
 
-from .intervals import patient_draws
 from .samples import Samples
 
 type Reading = tuple[str, str]  # examiner, reading
+
+_DRAWS = 1000
 
 
 @dataclass(frozen=True)
@@ -35,35 +36,35 @@ class Readings:
 
     @classmethod
     def find(cls, ids: Mapping[str, np.ndarray], samples: Samples) -> "Readings":
-        blank = np.full(len(samples.patient), "")
-        examiner, number, visit, case = (
-            ids.get(name, blank).tolist() for name in ("examiner", "reading", "visit", "case")
-        )
-        reading = [(who, which or "1") for who, which in zip(examiner, number, strict=True)]
-        lesion: list[tuple] = list(zip(samples.patient.tolist(), visit, samples.malignant.tolist(), strict=True))
-        # Only the case's name tells apart a patient's several lesions.
-        several = {key for (key, _), count in Counter(zip(lesion, reading, strict=True)).items() if count > 1}
-        rows: dict[Reading, dict[tuple, int]] = defaultdict(dict)
-        for row, key in enumerate(lesion):
-            rows[reading[row]][(*key, case[row] or row) if key in several else key] = row
+        def column(name: str) -> list[str]:
+            return ids[name].tolist() if name in ids else [""] * len(samples.label)
 
-        in_order = sorted(rows, key=lambda each: (each[0], re.sub(r"\d+", lambda digits: digits[0].zfill(9), each[1])))
-        firsts = {who: next(each for each in in_order if each[0] == who) for who, _ in in_order}
-        within = [(firsts[each[0]], each) for each in in_order if each != firsts[each[0]]]
-        pairs = {
-            (one, other): np.array(shared)
-            for one, other in [*within, *combinations(firsts.values(), 2)]
-            if (shared := [(row, rows[other][key]) for key, row in rows[one].items() if key in rows[other]])
-        }
-        main = max(firsts.values(), key=lambda each: len(rows[each]))
+        readings = [(who, number or "1") for who, number in zip(column("examiner"), column("reading"), strict=True)]
+        lesions = list(zip(samples.patient, column("visit"), column("curve"), samples.label, strict=True))
+        rows = _rows_by_reading(readings, lesions, column("case"))
+
+        firsts: dict[str, Reading] = {}
+        within = []
+        for reading in sorted(rows, key=_in_natural_order):
+            first = firsts.setdefault(reading[0], reading)
+            if reading != first:
+                within.append((first, reading))
+        pairs = {}
+        for one, other in [*within, *combinations(firsts.values(), 2)]:
+            if shared := [(row, rows[other][lesion]) for lesion, row in rows[one].items() if lesion in rows[other]]:
+                pairs[one, other] = np.array(shared)
+
+        main = max(firsts.values(), key=lambda reading: len(rows[reading]))
+        trainable = np.array([reading == main for reading in readings])
         paired = {row for shared in pairs.values() for row in shared.ravel().tolist()}
-        of_main = {lesion[row] for row in rows[main].values()}
-        unpaired = sum(key in of_main and row not in paired and reading[row] != main for row, key in enumerate(lesion))
-        return cls(np.array([each == main for each in reading]), pairs, unpaired)
+        read_by_main = {lesions[row] for row in rows[main].values()}
+        repeats = [row for row in np.flatnonzero(~trainable).tolist() if lesions[row] in read_by_main]
+        return cls(trainable, pairs, sum(row not in paired for row in repeats))
 
     def agreements(self, called: np.ndarray, samples: Samples, seed: int) -> list[Agreement]:
-        """Of held-out calls. The intervals draw patients, with the models fixed."""
-        draws, found = patient_draws(samples.patients, seed), []
+        """Of held-out calls. The intervals are Rubin's Bayesian bootstrap of the patients, with the models fixed."""
+        draws = np.random.default_rng([seed, 1]).exponential(size=(_DRAWS, samples.patients))
+        found = []
         for (one, other), rows in self.pairs.items():
             calls = called[rows]
             low, high = np.quantile(kappa(calls, draws[:, samples.patient[rows[:, 0]]]), [0.025, 0.975])
@@ -75,9 +76,28 @@ class Readings:
 
 
 def kappa(calls: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Of two columns of True and False, under each row of weights."""
-    if calls.all() or not calls.any():
+    """Of two columns of classes, under each row of weights."""
+    labels = np.unique(calls)
+    if len(labels) == 1:
         return np.full(weight.shape[:-1], np.nan)
     share = weight / weight.sum(axis=-1, keepdims=True)
-    one, other = share @ calls[:, 0], share @ calls[:, 1]
-    return 1 - share @ (calls[:, 0] != calls[:, 1]) / (one * (1 - other) + other * (1 - one))
+    disagreed = share @ (calls[:, 0] != calls[:, 1])
+    by_chance = sum((share @ (calls[:, 0] == label)) * (share @ (calls[:, 1] != label)) for label in labels)
+    return 1 - disagreed / by_chance
+
+
+def _rows_by_reading(readings: list[Reading], lesions: list[tuple], cases: list[str]) -> dict[Reading, dict]:
+    """Each reading's row of each lesion. Only the case's name tells apart a patient's several lesions."""
+    counts = Counter(zip(lesions, readings, strict=True))
+    several = {lesion for (lesion, _), count in counts.items() if count > 1}
+    rows: dict[Reading, dict] = defaultdict(dict)
+    for row, lesion in enumerate(lesions):
+        key = (*lesion, cases[row] or row) if lesion in several else lesion
+        rows[readings[row]][key] = row
+    return rows
+
+
+def _in_natural_order(reading: Reading) -> Reading:
+    """Reading 2 comes before reading 10."""
+    examiner, number = reading
+    return examiner, re.sub(r"\d+", lambda digits: digits[0].zfill(9), number)

@@ -1,50 +1,53 @@
-"""From a score to a probability of malignancy."""
+"""From the classes' scores to their probabilities."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, log_softmax, softmax
 
 from .samples import Samples
+
+_LEAST_SLOPE = 0.01  # above 0, so that a higher score is never less probable
 
 
 @dataclass(frozen=True)
 class Calibration:
+    """Platt's sigmoid, expit(slope x score + offset), for any number of classes.
+
+    Two classes score -s and s, so the softmax of half the slope times the scores is that sigmoid.
+    """
+
     slope: float
-    offset: float
+    offsets: np.ndarray  # of each class; the first is 0
 
     @classmethod
     def learn(cls, scores: np.ndarray, samples: Samples) -> "Calibration":
-        """Platt's sigmoid, from held-out scores. It never falls: scores that tell nothing give the prevalence."""
+        """From held-out scores. Scores that tell nothing give the prevalence."""
         from scipy.optimize import minimize
 
-        weight, malignant = samples.weight, samples.malignant
+        weight = samples.weight
         # Platt's targets stop short of 0 and 1, so that a few separable patients do not claim certainty.
-        target = np.where(malignant, 1 - 1 / (weight[malignant].sum() + 2), 1 / (weight[~malignant].sum() + 2))
-        size = np.sqrt(np.average(scores**2, weights=weight)) or 1.0
-        design = np.column_stack([scores / size, np.ones(len(scores))])
+        doubt = 1 / (samples.class_weight[samples.label, np.newaxis] + 2)
+        is_own = np.eye(samples.classes, dtype=bool)[samples.label]
+        target = np.where(is_own, 1 - doubt, doubt / (samples.classes - 1))
+        size = np.sqrt(np.average((scores**2).mean(axis=1), weights=weight)) or 1.0
+        halves = scores / size / 2
 
-        def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
-            odds = design @ line
-            return weight @ ((1 - target) * odds - log_expit(odds)), (weight * (expit(odds) - target)) @ design
+        def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+            log_probability = log_softmax(parameters[0] * halves + np.append(0, parameters[1:]), axis=1)
+            excess = weight[:, np.newaxis] * (np.exp(log_probability) - target)
+            gradient = np.append((excess * halves).sum(), excess.sum(axis=0)[1:])
+            return -weight @ (target * log_probability).sum(axis=1), gradient
 
-        start = [1.0, logit(samples.prevalence)]
-        slope, offset = minimize(loss, start, jac=True, bounds=[(0.01, None), (None, None)]).x
-        return cls(float(slope / size), float(offset))
+        start = np.append(1.0, np.log(samples.prevalence[1:] / samples.prevalence[0]))
+        bounds = [(_LEAST_SLOPE, None)] + [(None, None)] * (samples.classes - 1)
+        best = minimize(loss_and_gradient, start, jac=True, bounds=bounds).x
+        return cls(float(best[0] / size), np.append(0, best[1:]))
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
-        return expit(self.slope * scores + self.offset)
+        return softmax(self.slope * scores / 2 + self.offsets, axis=1)
 
     @property
-    def threshold(self) -> float:
-        """The probability above which a row is called malignant."""
-        return float(expit(self.offset))
-
-
-def reliability(probability: np.ndarray, samples: Samples, groups: int = 5) -> np.ndarray:
-    """The mean probability and the share that is malignant, in groups of equal weight from least to most probable."""
-    order = np.argsort(probability, kind="stable")
-    weight = samples.weight[order]
-    group = np.unique((groups * (weight.cumsum() - weight / 2) / weight.sum()).astype(int), return_inverse=True)[1]
-    sums = [np.bincount(group, weight * each[order]) for each in (probability, samples.malignant)]
-    return np.array(sums) / np.bincount(group, weight)
+    def threshold(self) -> float | None:
+        """Of two classes, the probability above which a row is called positive."""
+        return float(expit(self.offsets[1])) if len(self.offsets) == 2 else None

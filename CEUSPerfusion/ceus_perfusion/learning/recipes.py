@@ -3,54 +3,62 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from .selection import Selector, by_elimination, by_mrmr
 
 type FeatureSets = dict[str, list[str]]
 
+CLINICAL = "clinical"
 _SPOT_COLUMN = re.compile(r"spot_([^_]+)_(tic_.+)")
+_VOXEL_PREFIXES = {"emg": "emg_", "gamma-variate": "gamma_variate_"}
 
 
 @dataclass(frozen=True)
 class Recipe:
     name: str
     select: Selector
-    feature_sets: Callable[[Sequence[str]], FeatureSets]  # the default is first
+    feature_sets: Callable[[Sequence[str], Sequence[str]], FeatureSets]  # from the imaging and the clinical columns
     classifiers: tuple[str, ...]  # the paper's winner is first
     metrics: tuple[str, ...]
     of_pixels: bool  # then metrics are means over the folds, and are given per patient too
-    select_quickly: Selector | None = None
 
 
-def _lesion_sets(names: Sequence[str]) -> FeatureSets:
+def _lesion_sets(imaging: Sequence[str], clinical: Sequence[str]) -> FeatureSets:
+    """The default is first."""
+    measured = [name for name in imaging if not _SPOT_COLUMN.fullmatch(name)]
     sets = {
-        "all": [name for name in names if not _SPOT_COLUMN.fullmatch(name)],
-        "bmode": [name for name in names if name.startswith("bmode_")],
-        "ceus": [name for name in names if name.startswith(("contrast_", "overlap_", "tic_"))],
+        "all": [*measured, *clinical],
+        "imaging": measured if clinical else [],
+        "bmode": [name for name in imaging if name.startswith("bmode_")],
+        "ceus": [name for name in imaging if name.startswith(("contrast_", "overlap_", "tic_"))],
+        CLINICAL: list(clinical),
     }
     return {name: columns for name, columns in sets.items() if columns}
 
 
-def _voxel_sets(names: Sequence[str]) -> FeatureSets:
-    prefixes = {"emg": "emg_", "gamma-variate": "gamma_variate_"}
-    sets = {
-        model: [name for name in names if name.startswith(prefix) or not name.startswith(tuple(prefixes.values()))]
-        for model, prefix in prefixes.items()
-        if any(name.startswith(prefix) for name in names)
-    }
-    return sets or {"all": list(names)}
+def _voxel_sets(imaging: Sequence[str], clinical: Sequence[str]) -> FeatureSets:
+    """Each curve model's features, with those of no model. The default is first."""
+    shared = [name for name in imaging if not name.startswith(tuple(_VOXEL_PREFIXES.values()))]
+    sets = {}
+    for model, prefix in _VOXEL_PREFIXES.items():
+        if own := [name for name in imaging if name.startswith(prefix)]:
+            sets[model] = [*own, *shared, *clinical]
+    if not sets:
+        sets["all"] = [*imaging, *clinical]
+    if clinical:
+        sets[CLINICAL] = list(clinical)
+    return sets
 
 
 def hot_spot_sets(columns: Sequence[str], names: Sequence[str]) -> FeatureSets:
     """By hot-spot size, ``columns`` with that size's curve features in place of their own."""
     sizes = dict.fromkeys(match[1] for match in map(_SPOT_COLUMN.fullmatch, names) if match)
-    return {
-        size: [f"spot_{size}_{name}" if name.startswith("tic_") else name for name in columns]
-        for size in sizes
-        if (curves := [f"spot_{size}_{name}" for name in columns if name.startswith("tic_")])
-        and set(curves) <= set(names)
-    }
+    sets = {}
+    for size in sizes:
+        swapped = [f"spot_{size}_{name}" if name.startswith("tic_") else name for name in columns]
+        if swapped != list(columns) and set(swapped) <= set(names):
+            sets[size] = swapped
+    return sets
 
 
 RECIPES = {
@@ -61,7 +69,6 @@ RECIPES = {
         ("linear-svm",),
         ("auroc", "accuracy", "precision", "sensitivity", "f1", "specificity", "npv"),
         of_pixels=False,
-        select_quickly=partial(by_elimination, singly_from=20),
     ),
     "voxel": Recipe(
         "voxel",

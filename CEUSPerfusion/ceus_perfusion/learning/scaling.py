@@ -19,7 +19,9 @@ class Scaling:
 
     @classmethod
     def learn(cls, samples: Samples) -> "Scaling":
-        values, share = samples.values, samples.weight / samples.weight.sum()
+        values = samples.values
+        share = samples.weight / samples.weight.sum()
+        # The 16th and 84th centiles are one SD from the median, if there are no long tails.
         least, low, median, high, most = np.nan_to_num(quantiles(values, share, [0, 0.16, 0.5, 0.84, 1]))
         spread = np.select([high > low, most > least], [(high - low) / 2, most - least], 1.0)
         indicated = np.flatnonzero(np.isnan(values).any(axis=0))

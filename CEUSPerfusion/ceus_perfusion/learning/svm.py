@@ -8,12 +8,14 @@ previous solution within a step or two (Keerthi and DeCoste, JMLR 6, 2005).
 import numpy as np
 from scipy.linalg import blas, lapack
 
-C = 0.05
+C = 0.05  # the cost of an error; on a hundred cases, steadier than the usual 1
+_FULL_STEPS = 8  # then a line search: full steps can cycle, though they rarely do
+_MOST_STEPS = 200
 
 
 class LinearSvm:
-    def __init__(self, inputs: np.ndarray, malignant: np.ndarray, weight: np.ndarray) -> None:
-        self._sign = np.where(malignant, 1.0, -1.0)
+    def __init__(self, inputs: np.ndarray, positive: np.ndarray, weight: np.ndarray) -> None:
+        self._sign = np.where(positive, 1.0, -1.0)
         self._root_cost = np.sqrt(2 * C * weight)
         # Signed and weighted, one row per input with the intercept's first: every target is then the root cost.
         self._design = np.vstack([np.ones(len(inputs)), inputs.T]) * (self._sign * self._root_cost)
@@ -33,7 +35,8 @@ class LinearSvm:
     def keep(self, inputs: np.ndarray) -> None:
         """Solve again with only the inputs marked True."""
         kept = np.concatenate(([True], inputs))
-        self._design, self._solution = self._design[kept], self._solution[kept]
+        self._design = self._design[kept]
+        self._solution = self._solution[kept]
         if self._hessian is not None:
             self._hessian = self._hessian[kept][:, kept]
         self._solve()
@@ -56,13 +59,14 @@ class LinearSvm:
         return self._sign * (1 - slack / self._root_cost)
 
     def _solve(self) -> None:
-        for step in range(200):
+        for step in range(_MOST_STEPS):
             solution = self._ridge()
-            if step >= 8:  # full steps can cycle, though they rarely do
+            if step >= _FULL_STEPS:
                 solution = self._best_towards(solution)
-            self._solution, self._slack = solution, self._root_cost - solution @ self._design
+            self._solution = solution
+            self._slack = self._root_cost - solution @ self._design
             crossed = np.flatnonzero((self._slack > 0) != self._inside)
-            if not crossed.size and (step < 8 or np.allclose(solution, self._ridge(), atol=1e-9)):
+            if not crossed.size and (step < _FULL_STEPS or np.allclose(solution, self._ridge(), atol=1e-9)):
                 return
             self._inside = self._slack > 0
             if self._hessian is not None:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ..threads import in_threads
 from .calibration import Calibration
-from .classifiers import KINDS, fit_classifier
+from .classifiers import KINDS
+from .pairs import PairTrainer, class_scores
 from .samples import Samples
-from .scaling import Scaling
 from .selection import Selector
 
 FOLDS = 10
@@ -18,7 +19,7 @@ INNER_FOLDS = 5
 
 @dataclass(frozen=True)
 class HeldOut:
-    scores: dict[str, np.ndarray]  # by classifier
+    scores: dict[str, np.ndarray]  # by classifier: rows x classes
     chosen: list[np.ndarray]  # the features of each fold
 
 
@@ -27,35 +28,34 @@ class Validator:
     select: Selector
     seed: int
     tick: Callable[[], None] = lambda: None  # called on the caller's thread after each classifier of each fold
-    select_quickly: Selector | None = None  # will do for the many repeats that only measure a spread
 
     def cross_validate(
         self, samples: Samples, folds: np.ndarray, classifiers: Sequence[str], trainable: np.ndarray | bool = True
     ) -> HeldOut:
         """Score every row by models trained on the ``trainable`` rows of the other folds."""
-        held_out = HeldOut({kind: np.empty(len(folds)) for kind in classifiers}, [])
+        held_out = HeldOut({kind: np.empty((len(folds), samples.classes)) for kind in classifiers}, [])
         slowest_first = sorted(classifiers, key=lambda kind: KINDS[kind].most_rows or np.inf)
+        threads = None if len(classifiers) > 2 else 1
         for fold in np.unique(folds):
-            training = samples.rows((folds != fold) & trainable)
-            chosen = self.select(training)
-            held_out.chosen.append(chosen)
-            score = self._scorer(training.columns(chosen), samples.values[folds == fold][:, chosen])
-            scored = in_threads(score, slowest_first, None if len(classifiers) > 2 else 1)
+            tested = folds == fold
+            trainer = PairTrainer(samples.rows(~tested & trainable), self.select)
+            held_out.chosen.append(trainer.chosen)
+            scored = in_threads(partial(self._score, trainer, samples.values[tested]), slowest_first, threads)
             for kind, scores in zip(slowest_first, scored, strict=True):
-                held_out.scores[kind][folds == fold] = scores
+                held_out.scores[kind][tested] = scores
                 self.tick()
         return held_out
 
     def probabilities(self, samples: Samples, folds: np.ndarray, kind: str, scores: np.ndarray) -> np.ndarray:
         """Held-out ``scores``, each fold's calibrated by a further cross-validation within its training rows."""
-        random, probability = np.random.default_rng(self.seed), np.empty(len(folds))
+        random = np.random.default_rng(self.seed)
+        probability = np.empty(scores.shape)
         for fold in np.unique(folds):
-            training = samples.rows(folds != fold).thinned(random)
+            tested = folds == fold
+            training = samples.rows(~tested).thinned(random)
             inner = self.cross_validate(training, training.folds(INNER_FOLDS, random), [kind]).scores[kind]
-            probability[folds == fold] = Calibration.learn(inner, training)(scores[folds == fold])
+            probability[tested] = Calibration.learn(inner, training)(scores[tested])
         return probability
 
-    def _scorer(self, training: Samples, values: np.ndarray) -> Callable[[str], np.ndarray]:
-        scaling = Scaling.learn(training)
-        inputs = scaling(values)
-        return lambda kind: fit_classifier(kind, training, scaling, self.seed)(inputs)
+    def _score(self, trainer: PairTrainer, values: np.ndarray, kind: str) -> np.ndarray:
+        return class_scores(trainer.train(kind, self.seed), values)

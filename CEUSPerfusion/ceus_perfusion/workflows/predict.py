@@ -1,186 +1,176 @@
-"""``predict``: score a feature table, or an analysed case's folder, with a saved model."""
+"""``predict``: score a feature table or a case with a saved model and, where there are labels, validate it."""
 
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..core.columns import Columns
 from ..errors import InputError
-from ..learning.model import SIMULATED, Model
-from ..learning.model_file import open_model
-from ..learning.samples import quantiles
+from ..learning.model import SIMULATED, Model, fingerprints_of
+from ..learning.outside import Judged, judge, judge_patients
+from ..learning.samples import Samples
 from ..progress import Progress, silent
-from ..reading.cine import Spacing
-from ..reading.cines.frames import digest_files
-from ..reading.tables.features import IDS, FeatureTable, read_features
-from ..reading.tables.provenance import check_made_alike
-from ..reading.tables.table import Table, column_key
-from ..writing.folder import SUMMARY, check_own_folder, read_summary, result_folder
-from ..writing.images import write_image
-from ..writing.prediction_report import malignancy_picture, prediction_sections
-from ..writing.report import write_report
-from ..writing.tables import write_table
+from ..reading.tables.features import FeatureTable, read_for_scoring, some
+from ..reading.tables.made_with import check_made_alike
+from ..reading.tables.outcome import UNLABELLED, read_known_outcome
+from ..reading.tables.table import TableSource
 
-_TABLES = {"lesion": ("lesions.csv", "features.csv"), "voxel": ("voxels.csv",)}
+_FILES = {"lesions": ("lesions.csv", "features.csv"), "voxels": ("voxels.csv",), "markers": ("markers.csv",)}
 _BLOCK_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Prediction:
-    model: Model
-    predictions: Columns  # the input's rows
-    cases: Columns  # one row per case: for a voxel model, from its pixels' mean score
-    malignancy: np.ndarray | None  # the size of the pane, NaN outside the lesion
-    warnings: list[str]
+class CasePane:
+    """Where one case's pixels lie."""
 
-
-def predict(model: Path, source: Path, out: Path, progress: Progress = silent) -> Prediction:
-    check_own_folder(out, "predict")
-    progress("Opening the model", 0)
-    trained, warnings = open_model(model)
-    progress("Reading the table", 0.1)
-    table = read_features(_table_in(source, trained.recipe), trained.features)
-    warnings = [SIMULATED] * trained.simulated + warnings + check_made_alike(table, trained.features, trained.made_with)
-    if table.simulated and not trained.simulated:
-        warnings.append("The cases that were scored are simulated.")
-
-    scores = np.empty(len(table.values))
-    for start in range(0, len(scores), _BLOCK_ROWS):
-        progress("Scoring", 0.3 + 0.5 * start / len(scores))
-        scores[start : start + _BLOCK_ROWS] = trained.scores(table.values[start : start + _BLOCK_ROWS])
-    outside, empty = trained.outside(table.values), trained.unexpectedly_empty(table.values)
-    if empty.all():
-        raise InputError(f"{table.path} has no value in any of the model's features. Give features like its own.")
-    scores[empty.all(axis=1)] = np.nan
-    warnings += _doubts(trained, outside, empty)
-    results = _results(trained, scores) | {"outside": _named(trained, outside), "empty": _named(trained, empty)}
-    cases, case_values = _cases(trained, table, scores, results)
-    pane = _pane(source) if trained.recipe == "voxel" and len(case_values) == 1 else None
-    malignancy = _painted(table.source, trained.calibration(scores), pane.shape) if pane else None
-    columns = trained.marked(_echoed(table.source, without=results) | results)
-
-    progress("Writing", 0.8)
-    summary = _summary(trained, warnings) | {
-        "input_sha256": digest_files([table.path]),
-        "model_sha256": digest_files([model]),
-    }
-    with result_folder(out, "predict", summary) as staged:
-        write_table(staged.path("predictions.csv"), columns)
-        if trained.recipe == "voxel":
-            write_table(staged.path("cases.csv"), trained.marked(cases))
-        picture = None
-        if pane and malignancy is not None:
-            write_image(staged.path("maps/malignancy.nrrd"), malignancy, pane.spacing_mm, pane.frame, "probability")
-            picture = malignancy_picture(trained, malignancy, pane.spacing_mm)
-        title = "Prediction" + " (by a model of simulated cases)" * trained.simulated
-        write_report(
-            staged.path("report.html"), title, prediction_sections(trained, cases, case_values, picture), warnings
-        )
-        progress("Writing", 1)
-    return Prediction(trained, columns, trained.marked(cases), malignancy, warnings)
-
-
-def _table_in(source: Path, recipe: str) -> Path:
-    if not source.is_dir():
-        return source
-    for name in _TABLES[recipe]:
-        if (source / name).is_file():
-            return source / name
-    raise InputError(
-        f"{source} holds no {' or '.join(_TABLES[recipe])}, which a {recipe} model scores. Give a case's folder that "
-        "cohort wrote, or a feature table."
-    )
-
-
-def _results(model: Model, scores: np.ndarray) -> dict[str, Any]:
-    called = np.select([scores > 0, scores <= 0], ["malignant", "benign"], "")
-    return {"probability": model.calibration(scores).tolist(), "predicted": called.tolist()}
-
-
-def _named(model: Model, cells: np.ndarray) -> list[str]:
-    return [" ".join(compress(model.features, row)) for row in cells.tolist()]
-
-
-def _doubts(model: Model, outside: np.ndarray, empty: np.ndarray) -> list[str]:
-    faults = [
-        (outside, "Outside the range that the model was trained on", "The probability there is an extrapolation."),
-        (empty, "Empty, as no training case was", "The median stands in; a row with no value has no probability."),
-    ]
-    return [
-        f"{fault}: {', '.join(np.compress(cells.any(axis=0), model.features))}, in {cells.any(axis=1).sum():,} of "
-        f"{len(cells):,} rows. {meaning}"
-        for cells, fault, meaning in faults
-        if cells.any()
-    ]
-
-
-def _cases(
-    model: Model, table: FeatureTable, scores: np.ndarray, results: dict[str, Any]
-) -> tuple[Columns, np.ndarray]:
-    """One row per case, and its features: for pixels, their medians."""
-    rows = len(table.values)
-    ids = {name: each.tolist() for name, each in table.ids.items() if name not in ("row", "column") and any(each)}
-    if model.recipe == "lesion":
-        return (ids or {"case": [str(row + 1) for row in range(rows)]}) | results, table.values
-    ids = ids or {"case": ["1"] * rows}
-    pixels: dict[tuple[str, ...], list[int]] = {}
-    for row, key in enumerate(zip(*ids.values(), strict=True)):
-        pixels.setdefault(key, []).append(row)
-    means = np.array([np.ma.filled(np.ma.masked_invalid(scores[own]).mean(), np.nan) for own in pixels.values()])
-    cases: dict[str, Any] = dict(zip(ids, map(list, zip(*pixels, strict=True)), strict=True))
-    cases |= {"pixels": [len(own) for own in pixels.values()]} | _results(model, means)
-    return cases, np.array([quantiles(table.values[own], np.ones(len(own)), [0.5])[0] for own in pixels.values()])
-
-
-def _echoed(table: Table, without: Columns) -> dict[str, Any]:
-    """The input's columns. Numbers are respelt as ours; what may be an identifier, such as 007, stays text."""
-    columns: dict[str, Any] = {}
-    for name in table.names:
-        key = column_key(name)
-        if key not in without and key != "simulated_model":
-            name = key if key in (*IDS, "label") else name
-            columns[name] = table.text(name)
-            if key not in IDS and not "".join(columns[name]).isdecimal() and table.is_numeric(name):
-                with suppress(InputError):
-                    columns[name] = table.numbers(name).tolist()
-    return columns
+    shape: tuple[int, ...]
+    spacing_mm: tuple[float, ...] | None
+    reference_frame: int
 
 
 @dataclass(frozen=True)
-class _Pane:
-    shape: tuple[int, int]
-    spacing_mm: Spacing | None
-    frame: int
+class Scored:
+    model: Model
+    table: FeatureTable
+    input_sha256: str
+    scores: np.ndarray  # rows x classes; NaN for a row with no value
+    cases: list[list[int]]  # the rows of each
+    pane: CasePane | None
+    maps: dict[str, np.ndarray]  # of one case's pixels: the probabilities, NaN outside the lesion
+    validation: Judged | None
+    patient_validation: Judged | None  # of pixels' mean scores
+    warnings: list[str]
 
 
-def _pane(source: Path) -> _Pane | None:
-    summary = read_summary(source) if (source / SUMMARY).is_file() else {}
-    if "pane" not in summary:
-        return None
-    spacing_mm = summary["pane"]["spacing_mm"]
-    return _Pane(tuple(summary["pane"]["shape"]), spacing_mm and tuple(spacing_mm), summary["reference_frame"])
+def table_in(source: Path, model: Model) -> Path:
+    if not source.is_dir():
+        return source
+    for name in _FILES[model.table]:
+        if (source / name).is_file():
+            return source / name
+    raise InputError(
+        f"{source} holds no {' or '.join(_FILES[model.table])}, which this {model.recipe} model scores. Give a case's "
+        "folder that cohort wrote, or a feature table."
+    )
 
 
-def _painted(table: Table, probability: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    places = np.column_stack([table.numbers("row"), table.numbers("column")])
-    if not ((places >= 0) & (places < shape)).all():
-        raise InputError(f"{table.path} has pixels outside its {shape[1]} x {shape[0]} pane. Analyse the case again.")
-    image = np.full(shape, np.nan, np.float32)
-    image[tuple(places.astype(int).T)] = probability
-    return image
+def case_ids(table: FeatureTable) -> dict[str, list[str]]:
+    """The id columns that are filled in."""
+    return {name: cells.tolist() for name, cells in table.ids.items() if any(cells)}
 
 
-def _summary(model: Model, warnings: list[str]) -> dict[str, Any]:
-    return {
-        "settings": {"recipe": model.recipe, "classifier": model.classifier, "features": model.feature_set},
-        "made_with": model.made_with,
-        "simulated": model.simulated,
-        "columns_used": model.features,
-        "threshold": model.calibration.threshold,
-        "units": {"probability": "fraction"},
-        "warnings": warnings,
-    }
+def score(
+    model: Model,
+    source: TableSource,
+    covariates: Mapping[str, object],
+    pane: CasePane | None = None,
+    progress: Progress = silent,
+) -> Scored:
+    progress("Reading the table", 0)
+    table = read_for_scoring(source, model.features, model.covariates, covariates)
+    warnings = [SIMULATED] if model.simulated else []
+    warnings += table.warnings
+    warnings += check_made_alike(table, model.made_with)
+    if table.simulated and not model.simulated:
+        warnings.append("The cases that were scored are simulated.")
+    has_no_value = model.unexpectedly_empty(table.values).all(axis=1)
+    if has_no_value.all():
+        raise InputError(f"{table.path} has no value in any of the model's features. Give features like its own.")
+    warnings += _doubts(model, table.values)
+
+    scores = np.empty((len(table.values), len(model.classes)))
+    for start in range(0, len(scores), _BLOCK_ROWS):
+        progress("Scoring", start / len(scores))
+        block = slice(start, start + _BLOCK_ROWS)
+        scores[block] = model.scores(table.values[block])
+    scores[has_no_value] = np.nan
+
+    cases = _rows_by_case(model, table)
+    maps = _maps(model, table, scores, pane) if pane and model.recipe == "voxel" and len(cases) == 1 else {}
+    validation, patient_validation, doubts = _validate(model, table, scores)
+    digest = table.source.digest()
+    return Scored(model, table, digest, scores, cases, pane, maps, validation, patient_validation, warnings + doubts)
+
+
+def _doubts(model: Model, values: np.ndarray) -> list[str]:
+    faults = [
+        (
+            model.outside(values),
+            "Outside the range that the model was trained on",
+            "The probability there is an extrapolation.",
+        ),
+        (
+            model.unexpectedly_empty(values),
+            "Empty, as no training case was",
+            "The median stands in; a row with no value has no probability.",
+        ),
+    ]
+    warnings = []
+    for cells, fault, meaning in faults:
+        if cells.any():
+            features = ", ".join(np.compress(cells.any(axis=0), model.features))
+            warnings.append(f"{fault}: {features}, in {cells.any(axis=1).sum():,} of {len(cells):,} rows. {meaning}")
+    return warnings
+
+
+def _rows_by_case(model: Model, table: FeatureTable) -> list[list[int]]:
+    rows = range(len(table.values))
+    if model.recipe == "lesion":
+        return [[row] for row in rows]
+    ids = case_ids(table).values()
+    cases: dict[tuple[str, ...], list[int]] = {}
+    for row in rows:
+        cases.setdefault(tuple(cells[row] for cells in ids), []).append(row)
+    return list(cases.values())
+
+
+def _maps(model: Model, table: FeatureTable, scores: np.ndarray, pane: CasePane) -> dict[str, np.ndarray]:
+    places = np.column_stack([table.source.numbers(name) for name in table.pixel_places])
+    if places.shape[1] != len(pane.shape) or not ((places >= 0) & (places < pane.shape)).all():
+        raise InputError(f"{table.path} has pixels outside its pane of shape {pane.shape}. Analyse the case again.")
+    maps = {}
+    for name, probability in model.by_class("probability", model.calibration(scores)).items():
+        maps[name] = np.full(pane.shape, np.nan, np.float32)
+        maps[name][tuple(places.astype(int).T)] = probability
+    return maps
+
+
+def _validate(model: Model, table: FeatureTable, scores: np.ndarray) -> tuple[Judged | None, Judged | None, list[str]]:
+    """By row and, for pixels, by patient. One case, or one class, allows neither."""
+    if model.outcome not in table.source:
+        return None, None, []
+    outcome, strangers = read_known_outcome(table.source, model.outcome, model.classes)
+    warnings = []
+    if strangers:
+        warnings.append(f"Not validated on, as the model has no such {model.outcome}: {some(strangers)}.")
+    usable = (outcome.label != UNLABELLED) & np.isfinite(scores[:, 0])
+    if len(set(outcome.label[usable].tolist())) < 2:
+        return None, None, warnings
+    if not usable.all():
+        warnings.append(f"Rows without a class or a score, left out of the validation: {np.sum(~usable):,}.")
+    if fingerprints_of(table.values[usable]) & set(model.fingerprints):
+        warnings.append("The model was trained on some of these very rows, so this is no outside validation.")
+
+    samples = Samples.of(table.values[usable], outcome.label[usable], _patients(table)[usable], len(model.classes))
+    by_patient = judge_patients(model, scores[usable], samples) if model.recipe == "voxel" else None
+    return judge(model, scores[usable], samples), by_patient, warnings
+
+
+def _patients(table: FeatureTable) -> np.ndarray:
+    """Where a row names no patient, its case stands for one; or else the row itself."""
+    patients = np.array([f"row {row}" for row in range(len(table.values))])
+    for name in ("case", "patient"):
+        if name in table.ids:
+            patients = np.where(table.ids[name] == "", patients, np.char.add(f"{name} ", table.ids[name]))
+    return patients
+
+
+def predict(model, source, out, progress):  # type: ignore[no-untyped-def]
+    """Until the logic class calls the API."""
+    from importlib import import_module
+
+    prediction = import_module("ceus_perfusion.api.learning").predict(model, source, progress=progress)
+    prediction.save(out)
+    prediction.cases = prediction.tables["cases"]
+    return prediction

@@ -8,36 +8,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import METHOD_VERSION
-from ..settings import (
-    DESCRIPTIONS,
-    FitSettings,
-    FrameSettings,
-    LesionSettings,
-    LiverSettings,
-    MotionSettings,
-    SamplingSettings,
-    Settings,
-    SignalSettings,
-    Stage,
-    WindowSettings,
-)
-from ..settings.stage import names_recorded
-
-_CURVE_STAGES = (SignalSettings, MotionSettings, FrameSettings, SamplingSettings, FitSettings)
-_LESION_STAGES = (*_CURVE_STAGES, WindowSettings, LesionSettings)
-
-RECORDED = names_recorded(*_LESION_STAGES, LiverSettings)
-# A single picture goes through no stage of curves, and has no hot spot.
-OF_PICTURES = [*names_recorded(SignalSettings), "segmenter"]
-# Ends the name of a setting's column where the table has a measurement of that name, as markers.csv has a baseline.
-SETTING_SUFFIX = "_setting"
+from ..settings import DESCRIPTIONS, Settings
+from ..settings.provenance import OF_LESIONS, OF_MARKERS, OF_PICTURES, OF_VOXELS, RECORDED, SETTING_SUFFIX
 
 
 def of_lesion(settings: Settings, *, window_s: float | None, from_scribbles: bool, simulated: bool) -> dict[str, Any]:
     """For a row of lesions.csv. A still has no ``window_s``."""
-    columns = _columns(settings, _LESION_STAGES, simulated) | {"window": window_s}
+    columns = _columns(settings, OF_LESIONS, simulated) | {"window": window_s}
     if window_s is None:
-        columns |= {name: None for name in columns if name in RECORDED and name not in OF_PICTURES}
+        columns |= {name: None for name in OF_LESIONS if name not in OF_PICTURES}
     if not from_scribbles:
         columns["segmenter"] = None
     return columns
@@ -45,14 +24,14 @@ def of_lesion(settings: Settings, *, window_s: float | None, from_scribbles: boo
 
 def of_voxels(settings: Settings, *, window_s: float, simulated: bool) -> dict[str, Any]:
     """For the rows of voxels.csv."""
-    columns = _columns(settings, (*_CURVE_STAGES, WindowSettings), simulated) | {"window": window_s}
+    columns = _columns(settings, OF_VOXELS, simulated) | {"window": window_s}
     del columns["model"]  # the recipe fits its own two
     return columns
 
 
 def of_markers(settings: Settings, *, simulated: bool) -> dict[str, Any]:
     """For the rows of a cohort's markers.csv."""
-    columns = _columns(settings, (*_CURVE_STAGES, LiverSettings), simulated)
+    columns = _columns(settings, OF_MARKERS, simulated)
     return {name + SETTING_SUFFIX if name == "baseline" else name: value for name, value in columns.items()}
 
 
@@ -76,7 +55,7 @@ def differences(*summaries: Mapping[str, Any]) -> dict[str, list[Any]]:
     return found
 
 
-def _columns(settings: Settings, stages: tuple[type[Stage], ...], simulated: bool) -> dict[str, Any]:
-    record = settings.record(*stages)
-    columns = {name: record[name] for name in names_recorded(*stages)}
+def _columns(settings: Settings, names: list[str], simulated: bool) -> dict[str, Any]:
+    record = settings.record()
+    columns = {name: record[name] for name in names}
     return columns | {"method_version": METHOD_VERSION, "simulated": simulated}

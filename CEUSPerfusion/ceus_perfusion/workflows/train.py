@@ -1,83 +1,68 @@
-"""``train``: validate a recipe's classifiers on a feature table, and save one."""
+"""``train``: validate a recipe's classifiers on a feature table, and make the model to save."""
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.columns import Columns
-from ..errors import InputError
-from ..learning.model import SIMULATED, Model
-from ..learning.model_file import save_model
+from ..errors import InputError, about
+from ..learning.model import SIMULATED
 from ..learning.recipes import RECIPES, Recipe
 from ..learning.study import Plan, Study, run_study
 from ..learning.validation import FOLDS
 from ..progress import Progress, silent
-from ..reading.cines.frames import digest_files
-from ..reading.tables.features import FeatureTable, read_labelled_features
-from ..reading.tables.provenance import made_with
-from ..settings import DEFAULTS, Settings
-from ..writing.folder import check_own_folder, result_folder
-from ..writing.report import write_report
-from ..writing.tables import write_table
-from ..writing.training_report import training_sections
-from ..writing.training_tables import training_tables
+from ..reading.tables.features import FeatureTable, read_for_training
+from ..reading.tables.made_with import made_with
+from ..reading.tables.outcome import Outcome
+from ..reading.tables.table import TableSource
+from ..settings import LearningSettings
 
-MODEL_FILE = "model.ceus"
 FEWEST_PATIENTS = 3  # of each class: one to test, and two for the cross-validation within a training fold
 MOST_LESION_ROWS = 100  # of one patient
 
 
 @dataclass(frozen=True)
-class Training:
-    model: Model
-    model_path: Path
-    tables: dict[str, Columns]  # by file name, without .csv
+class Trained:
+    table: FeatureTable
+    input_sha256: str
+    study: Study
     warnings: list[str]
 
-    @property
-    def metrics(self) -> Columns:
-        return self.tables["metrics"]
 
-    @property
-    def predictions(self) -> Columns:
-        return self.tables["predictions"]
-
-
-def train(table: Path, recipe: str, out: Path, settings: Settings = DEFAULTS, progress: Progress = silent) -> Training:
-    if recipe not in RECIPES:
-        raise InputError(f"--recipe is {recipe!r}. Give {' or '.join(RECIPES)}.")
-    check_own_folder(out, "train")
+def run_training(
+    source: TableSource, recipe_name: str, settings: LearningSettings, progress: Progress = silent
+) -> Trained:
+    if recipe_name not in RECIPES:
+        raise InputError(f"--recipe is {recipe_name!r}. Give {' or '.join(RECIPES)}.")
+    recipe = RECIPES[recipe_name]
     progress("Reading the table", 0)
-    features = read_labelled_features(table, RECIPES[recipe].of_pixels)
-    warnings = [*([SIMULATED] if features.simulated else []), *features.warnings]
-    warnings += _check_patients(features, RECIPES[recipe])
-    plan, mixed = _plan(features, RECIPES[recipe], settings)
-    study = run_study(features, plan, lambda stage, fraction: progress(stage, 0.9 * fraction))
-    warnings += mixed + study.warnings + _doubts(study)
+    table, outcome = read_for_training(source, settings, recipe.of_pixels)
+    digest = table.source.digest()
+    warnings = [SIMULATED] if table.simulated else []
+    warnings += table.warnings
+    warnings += _check_patients(table, outcome, recipe)
+    warnings += made_with(table, table.names)[1]
+    plan = _plan(table, recipe, settings)
+    warnings += _gaps(table, plan)
 
-    tables = training_tables(features, study)
-    with result_folder(out, "train", _summary(features, study, warnings)) as staged:
-        for index, (name, columns) in enumerate(tables.items()):
-            progress("Writing", 0.9 + 0.1 * index / len(tables))
-            write_table(staged.path(f"{name}.csv"), columns)
-        save_model(staged.path(MODEL_FILE), study.model)
-        title = f"Classifier, {recipe} recipe" + " (simulated cases)" * features.simulated
-        write_report(staged.path("report.html"), title, training_sections(study, tables), warnings)
-        progress("Writing", 1)
-    return Training(study.model, out / MODEL_FILE, tables, warnings)
+    with about(table.path):
+        study = run_study(table, outcome, plan, progress)
+    how_made, _ = made_with(table, plan.feature_sets[plan.feature_set])
+    study = replace(study, model=replace(study.model, made_with=how_made))
+    warnings += study.warnings
+    auroc, low, _ = study.model.auroc
+    if not low > 0.5:
+        warnings.append(f"The saved model is not shown to beat chance: its AUROC is {auroc:.2f}, and may be {low:.2f}.")
+    return Trained(table, digest, study, warnings)
 
 
-def _check_patients(table: FeatureTable, recipe: Recipe) -> list[str]:
+def _check_patients(table: FeatureTable, outcome: Outcome, recipe: Recipe) -> list[str]:
     patient = table.ids["patient"]
-    benign, malignant = (len(np.unique(patient[rows])) for rows in (~table.malignant, table.malignant))
-    fewer, has = min(benign, malignant), f"{benign} benign and {malignant} malignant patients"
-    if not fewer:
-        raise InputError(f"{table.path} has only one class: {has}. Add cases of the other.")
-    if fewer < FEWEST_PATIENTS:
+    counts = {name: len(np.unique(patient[outcome.label == place])) for place, name in enumerate(outcome.classes)}
+    fewest = min(counts.values())
+    has = " and ".join(f"{count} {name}" for name, count in counts.items()) + " patients"
+    if fewest < FEWEST_PATIENTS:
         raise InputError(
-            f"{table.path} has too few patients to validate on: {has}. Give {FEWEST_PATIENTS} or more of each."
+            f"{table.path} has too few patients to validate on: {has}. Give {FEWEST_PATIENTS} or more of each class."
         )
     rows = np.unique(patient, return_counts=True)[1].max()
     if rows > MOST_LESION_ROWS and not recipe.of_pixels:
@@ -85,53 +70,38 @@ def _check_patients(table: FeatureTable, recipe: Recipe) -> list[str]:
             f"{table.path} has {rows:,} rows of one patient, and the lesion recipe takes {MOST_LESION_ROWS}. For "
             "pixels, give --recipe voxel."
         )
-    return [f"With {has}, {fewer} folds were used in place of {FOLDS}. Expect wide intervals."] if fewer < FOLDS else []
+    if fewest < FOLDS:
+        return [f"With {has}, {fewest} folds were used in place of {FOLDS}. Expect wide intervals."]
+    return []
 
 
-def _plan(table: FeatureTable, recipe: Recipe, settings: Settings) -> tuple[Plan, list[str]]:
-    sets = recipe.feature_sets(table.names)
-    if settings.features == "all" and "all" not in sets:  # the voxel paper has no such set, but it may be asked for
-        sets["all"] = table.names
+def _plan(table: FeatureTable, recipe: Recipe, settings: LearningSettings) -> Plan:
+    sets = recipe.feature_sets(table.imaging, table.clinical)
+    if settings.features == "all":  # the voxel paper has no such set, but it may be asked for
+        sets.setdefault("all", table.names)
     saved = settings.features or next(iter(sets), "all")
     if saved not in sets:
         raise InputError(
             f"{table.path} has no {saved} features for the {recipe.name} recipe. Give --features {' or '.join(sets)}."
         )
-    _, warnings = made_with(table, table.names)
-    for name, columns in sets.items():
+    return Plan(recipe, sets, settings.classifier or recipe.classifiers[0], saved, settings.seed)
+
+
+def _gaps(table: FeatureTable, plan: Plan) -> list[str]:
+    warnings = []
+    for name, columns in plan.feature_sets.items():
         if lacking := int(np.isnan(table.values[:, table.places(columns)]).all(axis=1).sum()):
             warnings.append(f"Rows with none of the {name} features: {lacking:,}. That lack may itself be learned.")
-    classifier = settings.classifier or recipe.classifiers[0]
-    return Plan(recipe, sets, classifier, saved, made_with(table, sets[saved])[0], settings.seed), warnings
+    return warnings
 
 
-def _doubts(study: Study) -> list[str]:
-    auroc, low, _ = study.model.auroc
-    return [f"The saved model is not shown to beat chance: its AUROC is {auroc:.2f}, and may be {low:.2f}."] * (
-        low <= 0.5
+def train(table, recipe, out, settings, progress):  # type: ignore[no-untyped-def]
+    """Until the logic class calls the API."""
+    from importlib import import_module
+
+    training = import_module("ceus_perfusion.api.learning").train_model(
+        table, recipe, progress=progress, **settings.given()
     )
-
-
-def _summary(table: FeatureTable, study: Study, warnings: list[str]) -> dict[str, Any]:
-    plan, model = study.plan, study.model
-    return {
-        "input_sha256": digest_files([table.path]),
-        "settings": {
-            "recipe": model.recipe,
-            "classifier": plan.classifier,
-            "features": plan.feature_set,
-            "seed": plan.seed,
-        },
-        "made_with": model.made_with,
-        "simulated": model.simulated,
-        "rows": len(study.folds),
-        "patients": dict(zip(("benign", "malignant"), model.patients, strict=True)),
-        "folds": study.folds.max() + 1,
-        "columns_used": plan.feature_sets,
-        "chosen_features": model.features,
-        "auroc": dict(zip(("value", "low", "high"), model.auroc, strict=True)),
-        "brier": study.brier,
-        "threshold": model.calibration.threshold,
-        "units": dict.fromkeys(("metrics", "probability"), "fraction") | {"score": "none; above 0 calls malignant"},
-        "warnings": warnings,
-    }
+    training.save(out)
+    training.metrics = training.tables["metrics"]
+    return training

@@ -1,88 +1,126 @@
-"""The report of a prediction: the probability, and why."""
+"""The report of a prediction: the probability, and why; and where there are labels, how well the model did."""
 
 import numpy as np
 
-from ..core.columns import Columns
-from ..learning.classifiers import KINDS
+from ..core.columns import Columns, as_columns
+from ..learning.metrics import AUROC
 from ..learning.model import Model
-from ..reading.cine import Spacing
-from ..reading.tables.features import IDS
-from .box_plots import BOXES_SHOW, box_plots
-from .report import Chart, Picture, Section, Table, Trace
+from ..learning.outside import Judged
+from ..reading.tables.roles import IDS
+from ..workflows.predict import Scored
+from . import validation_report as parts
+from .box_plots import BOXES_SHOW, bar, box_plots, named_rows_chart
+from .prediction_tables import case_values
+from .report import Chart, Picture, Section, Table
 
 _MOST_ROWS = 500
 _MOST_EXPLAINED = 12
 _MOST_BARS = 12
+_PICTURE_PX = 400
 
 
-def model_table(model: Model) -> Table:
-    auroc, low, high = model.auroc
-    facts = {
-        "Recipe": model.recipe,
-        "Classifier": KINDS[model.classifier].title,
-        "Features": f"{len(model.features)} chosen from the set {model.feature_set}",
-        "Trained on": "{} benign and {} malignant {}".format(
-            *model.patients, "patients, SIMULATED in whole or in part" if model.simulated else "patients"
+def prediction_sections(scored: Scored, cases: Columns) -> list[Section]:
+    model = scored.model
+    values = case_values(scored)
+    marked = "the median of each case" if model.recipe == "voxel" else "what was scored"
+    return [
+        *_validation(scored),
+        _result(scored, cases),
+        *_reasons(model, cases, values),
+        Section(
+            "Against the training cases",
+            f"{BOXES_SHOW} Grey marks {marked}.",
+            box_plots(model, values[:_MOST_ROWS], "scored"),
         ),
-        "Cross-validated AUROC": f"{auroc:.3f} (95% interval {low:.2f} to {high:.2f})",
-        "Calls malignant": f"above a probability of {model.calibration.threshold:.2f}, where both errors count alike",
-        "Features made with": ", ".join(f"{name} {value}" for name, value in model.made_with.items()) or "not recorded",
+        Section("The model", items=[parts.model_table(model)]),
+    ]
+
+
+def _validation(scored: Scored) -> list[Section]:
+    if scored.validation is None:
+        return []
+    model = scored.model
+    levels: dict[str, Judged] = {"Row": scored.validation}
+    if scored.patient_validation:
+        levels = {"Pixel": scored.validation, "Patient": scored.patient_validation}
+    judged = scored.patient_validation or scored.validation
+    samples = judged.samples
+    rows = [{"Per": name.lower()} | parts.metric_cells(model, each.metrics) for name, each in levels.items()]
+    items: list[Table | Chart] = [Table("Classification", as_columns(rows))]
+    items += parts.class_tables(model, judged.metrics)
+    items.append(parts.confusion_matrix(f"{list(levels)[-1]}s, by their call", model, judged.called, samples))
+    items += parts.roc_charts("ROC curve", model, {"": judged.probability}, samples)
+    text = (
+        f"On these {samples.patients} patients, with 95% intervals, the AUROC is "
+        f"{parts.with_interval(scored.validation.metrics[AUROC])}. Cross-validation on the training patients gave "
+        f"{model.auroc[0]:.3f}. Nothing was trained or tuned here, and every patient weighs the same."
+    )
+    return [
+        Section("Validation", text, items),
+        parts.calibration_section(model, judged.probability, samples),
+        parts.decision_section(model, judged.probability, samples),
+    ]
+
+
+def _result(scored: Scored, cases: Columns) -> Section:
+    model = scored.model
+    of_what = f"that {model.outcome} is {model.classes[1]}" if len(model.classes) == 2 else "of each class"
+    text = f"The probability {of_what} holds for patients like those that the model was trained on."
+    if model.recipe == "voxel":
+        text += " A case's probability is that of its pixels' mean score."
+    if len(scored.cases) > _MOST_ROWS:
+        text += f" These are the first {_MOST_ROWS} of {len(scored.cases):,}."
+    listed = {
+        _heading(name): column[:_MOST_ROWS]
+        for name, column in cases.items()
+        if set(column) != {""} and name != "simulated_model"
     }
-    return Table("", {"": list(facts), " ": list(facts.values())})
+    pictures = [_picture(scored, name) for name in scored.maps]
+    return Section("Result", text, [Table("", listed), *pictures])
 
 
-def malignancy_picture(model: Model, malignancy: np.ndarray, spacing_mm: Spacing | None) -> Picture:
+def _heading(name: str) -> str:
+    """A class keeps its own spelling."""
+    return name[0].upper() + name[1:].replace("_", " of ", 1)
+
+
+def _picture(scored: Scored, name: str) -> Picture:
     from .pictures import map_picture  # late: only a map needs OpenCV
 
-    places = np.argwhere(np.isfinite(malignancy))
-    margin = 2 + np.ptp(places) // 10
-    (top, left), (bottom, right) = np.maximum(places.min(axis=0) - margin, 0), places.max(axis=0) + margin + 1
-    title = "Malignancy" + " (simulated model)" * model.simulated
-    zoom = 1 + 400 // max(bottom - top, right - left)  # a browser would blur the pixels
-    return map_picture(
-        title,
-        malignancy[top:bottom, left:right].repeat(zoom, 0).repeat(zoom, 1),
-        "probability",
-        None,
-        spacing_mm,
-        (0.0, 1.0),
-    )
+    assert scored.pane is not None
+    image = scored.maps[name]
+    if image.ndim == 3:  # the slice with the most of the lesion
+        image = image[np.isfinite(image).sum(axis=(1, 2)).argmax()]
+    places = np.argwhere(np.isfinite(image))
+    margin = 2 + np.ptp(places, axis=0).max() // 10
+    top, left = np.maximum(places.min(axis=0) - margin, 0)
+    bottom, right = places.max(axis=0) + margin + 1
+    zoom = 1 + _PICTURE_PX // max(bottom - top, right - left)  # a browser would blur the pixels
+    enlarged = image[top:bottom, left:right].repeat(zoom, axis=0).repeat(zoom, axis=1)
+    title = _heading(name if name != "probability" else f"probability_{scored.model.classes[1]}")
+    if scored.model.simulated:
+        title += " (simulated model)"
+    spacing_mm = scored.pane.spacing_mm
+    in_plane_mm = (spacing_mm[-2], spacing_mm[-1]) if spacing_mm else None
+    return map_picture(title, enlarged, "probability", None, in_plane_mm, (0.0, 1.0))
 
 
-def prediction_sections(model: Model, cases: Columns, values: np.ndarray, picture: Picture | None) -> list[Section]:
-    """``cases`` and ``values`` have one row per case."""
-    of_pixels, count = model.recipe == "voxel", len(values)
-    text = "The probability of malignancy holds for patients like those that the model was trained on."
-    if of_pixels:
-        text += " A case's probability is that of its pixels' mean score."
-    if count > _MOST_ROWS:
-        text += f" These are the first {_MOST_ROWS} of {count:,}."
-    filled = {name: column[:_MOST_ROWS] for name, column in cases.items() if set(column) != {""}}
-    listed = Table("", {name.capitalize(): column for name, column in filled.items()})
-    sections = [Section("Result", text, [listed, picture] if picture else [listed])]
-    if (contributions := model.contributions(values[:_MOST_EXPLAINED])) is not None:
-        names = [" / ".join(row) for row in zip(*(cases[name] for name in cases if name in IDS), strict=True)]
-        charts = [_reasons(model, *each) for each in zip(names, contributions, strict=False)]
-        text = "What the weightiest features add to the log odds of an average training case."
-        sections.append(
-            Section("Why", text + f" These are the first {_MOST_EXPLAINED} cases." * (count > _MOST_EXPLAINED), charts)
-        )
-    text = f"{BOXES_SHOW} Black marks {'the median of each case' if of_pixels else 'what was scored'}."
-    sections.append(Section("Against the training cases", text, box_plots(model, values[:_MOST_ROWS], "scored")))
-    return [*sections, Section("The model", items=[model_table(model)])]
-
-
-def _reasons(model: Model, name: str, parts: np.ndarray) -> Chart:
-    order = np.argsort(np.abs(parts))[-_MOST_BARS:]
-    bars = [
-        Trace(
-            "towards malignant" if part > 0 else "towards benign",
-            [0, part, part, 0],
-            place + np.array([-1, -1, 1, 1]) / 3,
-            "area",
-            int(part > 0),
-        )
-        for place, part in enumerate(parts[order])
-    ]
-    names = [model.features[index][:40] for index in order]
-    return Chart(name, "Log odds", "", bars, y_names=names, height=60 + 15 * len(order))
+def _reasons(model: Model, cases: Columns, values: np.ndarray) -> list[Section]:
+    charts = []
+    for case, row in enumerate(values[:_MOST_EXPLAINED]):
+        if (reasons := model.reasons(row)) is None:
+            return []
+        pair, added = reasons
+        order = np.argsort(np.abs(added))[-_MOST_BARS:]
+        bars = []
+        for place, part in enumerate(added[order]):
+            label = pair.second if part > 0 else pair.first
+            bars.append(bar(f"towards {model.classes[label]}", part, place, label))
+        title = " / ".join(dict.fromkeys(cases[name][case] for name in IDS if name in cases))
+        charts.append(named_rows_chart(title, "Log odds", bars, [model.features[i] for i in pair.columns[order]]))
+    text = "What the weightiest features add to the log odds of an average training case."
+    if len(model.classes) > 2:
+        text += " The odds are between a case's two likeliest classes."
+    if len(values) > _MOST_EXPLAINED:
+        text += f" These are the first {_MOST_EXPLAINED} cases."
+    return [Section("Why", text, charts)]

@@ -6,42 +6,40 @@ from typing import Any
 import numpy as np
 
 from ..core.columns import Columns, as_columns
-from ..learning.calibration import reliability
 from ..learning.classifiers import KINDS
-from ..learning.intervals import DRAWS, REFITTED_DRAWS, Estimate
-from ..learning.metrics import roc_curve
+from ..learning.intervals import Estimate, Estimates
+from ..learning.metrics import AUROC
+from ..learning.recipes import CLINICAL
 from ..learning.samples import THINNED_ROWS
 from ..learning.study import Study
 from ..learning.trial import Trial
-from .box_plots import BOXES_SHOW, box_plots
-from .prediction_report import model_table
-from .report import Chart, Section, Table, Trace
+from . import validation_report as parts
+from .box_plots import BOXES_SHOW, bar, box_plots, named_rows_chart
+from .report import Chart, Section, Table
 
-_TITLES = {"auroc": "AUROC", "npv": "NPV", "gmean": "G-mean", "sensitivity": "Sensitivity (recall)"}
 _SETS = {
     "all": "All features",
+    "imaging": "Imaging alone",
     "bmode": "B-mode",
     "ceus": "CEUS",
     "emg": "EMG set",
     "gamma-variate": "Gamma-variate set",
+    CLINICAL: "Clinical alone",
 }
-_CHANCE = Trace("", [0, 1], [0, 1], "dashed", 7)
 _MOST_BARS = 30
 
 
 def training_sections(study: Study, tables: Mapping[str, Columns]) -> list[Section]:
     model = study.model
     sections = [
-        Section(
-            "The saved model",
-            "Its classifier and feature set were fixed before validation, not picked by their score.",
-            [model_table(model)],
-        ),
+        Section("The saved model", _answer(study), [parts.model_table(model)]),
         _pixel_results(study) if study.plan.recipe.of_pixels else _lesion_results(study),
+        _calls(study),
         _hot_spots(study),
         _comparisons(tables.get("comparisons")),
         _agreement(tables.get("agreement")),
-        _calibration(study),
+        parts.calibration_section(model, study.probability, study.samples),
+        parts.decision_section(model, study.probability, study.samples),
         _selection(study, tables["selection"]),
         Section("The saved model's features", f"Most important first. {BOXES_SHOW}", box_plots(model)),
         Section("Methods", _methods(study)),
@@ -49,46 +47,77 @@ def training_sections(study: Study, tables: Mapping[str, Columns]) -> list[Secti
     return [section for section in sections if section]
 
 
-def _lesion_results(study: Study) -> Section:
-    named = {
-        _SETS[name] + (f", {KINDS[kind].title}" if len(trial.scores) > 1 else ""): (trial, kind)
-        for name, trial in study.distinct_trials.items()
-        for kind in trial.scores
-    }
-    rows = [{"Features": name} | _lesion_row(study, trial, kind) for name, (trial, kind) in named.items()]
-    curves = _roc("ROC curves", study, {name: trial.scores[kind] for name, (trial, kind) in named.items()})
+def _answer(study: Study) -> str:
+    model = study.model
+    auroc = study.trials[model.feature_set].metrics[model.classifier][AUROC]
+    *others, last = model.classes
+    told = f"{last} from {others[0]}" if len(others) == 1 else f"{', '.join(others)} and {last} apart"
+    text = f"On patients that it was not trained on, it tells {told} with an AUROC of {parts.with_interval(auroc)}."
+    if CLINICAL in study.distinct_trials and model.feature_set != CLINICAL:
+        clinical = study.trials[CLINICAL].metrics[model.classifier][AUROC]
+        text += (
+            f" The clinical covariates alone reach {parts.with_interval(clinical)}, a paired difference of "
+            f"{_difference(*auroc.minus(clinical))}."
+        )
+    return text + " The classifier and the feature set were fixed before validation, not picked by their score."
+
+
+def _validation_text(study: Study) -> str:
     text = "On patients held out from every step of training, with 95% intervals."
-    return Section("Validation", text, [Table("Classification", as_columns(rows)), curves])
+    if study.samples.classes > 2:
+        text += " Accuracy is over all classes; the other metrics are means of each class against the rest."
+    return text
+
+
+def _lesion_results(study: Study) -> Section:
+    rows = []
+    scores = {}
+    for name, trial in study.distinct_trials.items():
+        for kind in trial.scores:
+            title = _SETS[name] if len(trial.scores) == 1 else f"{_SETS[name]}, {KINDS[kind].title}"
+            rows.append({"Features": title} | _lesion_row(study, trial, kind))
+            scores[title] = trial.scores[kind]
+    curves = parts.roc_charts("ROC curves", study.model, scores, study.samples)
+    return Section("Validation", _validation_text(study), [Table("Classification", as_columns(rows)), *curves])
 
 
 def _lesion_row(study: Study, trial: Trial, kind: str) -> dict[str, str]:
     counts = [len(chosen) for chosen in trial.chosen]
     kept = f"{np.median(counts):.0f} ({min(counts)}\N{EN DASH}{max(counts)})"
-    return {"Kept": kept} | _metric_cells(study, trial.metrics[kind], _with_interval)
+    return {"Kept": kept} | parts.metric_cells(study.model, trial.metrics[kind])
 
 
 def _pixel_results(study: Study) -> Section:
-    def table(title: str, by_classifier: dict[str, dict[str, Estimate]], cell: Callable[[Estimate], str]) -> Table:
+    def table(title: str, by_classifier: dict[str, Estimates], cell: Callable[[Estimate], str]) -> Table:
         rows = [
-            {"Classifier": KINDS[kind].title} | _metric_cells(study, by_classifier[kind], cell)
-            for kind in by_classifier
+            {"Classifier": KINDS[kind].title} | parts.metric_cells(study.model, estimates, cell)
+            for kind, estimates in by_classifier.items()
         ]
         return Table(title, as_columns(rows))
 
     def with_sd(estimate: Estimate) -> str:
-        return f"{estimate.value:.3f} ± {estimate.sd:.3f} {_interval(*estimate.interval)}"
+        return f"{estimate.value:.3f} ± {estimate.sd:.3f} {parts.interval_text(*estimate.interval)}"
 
     trials = {_SETS[name]: trial for name, trial in study.trials.items()}
     items: list[Table | Chart] = [table(f"{name}, per pixel", trial.metrics, with_sd) for name, trial in trials.items()]
-    items += [table(f"{name}, per patient", trial.patient_metrics, _with_interval) for name, trial in trials.items()]
+    for name, trial in trials.items():
+        items.append(table(f"{name}, per patient", trial.patient_metrics, parts.with_interval))
     for name, trial in trials.items():
         scores = {KINDS[kind].title: own for kind, own in trial.scores.items()}
-        items.append(_roc(f"{name}, ROC curves of all folds' pixels", study, scores))
-    text = (
-        "On patients held out from every step of training. Per pixel: mean ± SD over the folds. Per patient: of each "
-        "one's mean score, over all folds. In brackets, 95% intervals."
+        items += parts.roc_charts(f"{name}, ROC curves of all folds' pixels", study.model, scores, study.samples)
+    text = " Per pixel: mean ± SD over the folds. Per patient: of each one's mean score, over all folds."
+    return Section("Validation", _validation_text(study) + text, items)
+
+
+def _calls(study: Study) -> Section:
+    model = study.model
+    trial = study.trials[model.feature_set]
+    title = "Pixels, by their call" if study.plan.recipe.of_pixels else "Rows, by their call"
+    confusion = parts.confusion_matrix(title, model, trial.scores[model.classifier].argmax(axis=1), study.samples)
+    return Section(
+        "The saved method's held-out calls",
+        items=[confusion, *parts.class_tables(model, trial.metrics[model.classifier])],
     )
-    return Section("Validation", text, items)
 
 
 def _hot_spots(study: Study) -> Section | None:
@@ -99,16 +128,20 @@ def _hot_spots(study: Study) -> Section | None:
     return Section("Hot-spot size", "The same folds, with each size's curve features.", tables) if tables else None
 
 
+def _difference(difference: float, low: float, high: float) -> str:
+    return f"{difference:+.3f} ({low:+.3f} to {high:+.3f})"
+
+
 def _comparisons(columns: Columns | None) -> Section | None:
     rows = [
         {
             "Features": _SETS.get(row["features"], row["features"]),
             "Minus": _SETS.get(row["minus"], row["minus"]),
             "Classifier": KINDS[row["classifier"]].title,
-            "Difference in AUROC": f"{row['difference']:+.3f} ({row['low']:+.3f} to {row['high']:+.3f})",
+            "Difference in AUROC": _difference(row["difference"], row["low"], row["high"]),
         }
         for row in _rows(columns)
-        if row["metric"] == "auroc"
+        if row["metric"] == "auroc" and not row.get("class")
     ]
     text = "Paired by patient, with 95% intervals that are not corrected for making several comparisons."
     return Section("Differences", text, [Table("", as_columns(rows))]) if rows else None
@@ -122,7 +155,7 @@ def _agreement(columns: Columns | None) -> Section | None:
             "Other": f"{row['other_examiner']} reading {row['other_reading']}",
             "Lesions": row["lesions"],
             "Same call": f"{row['agreed']:.0%}",
-            "Kappa": f"{row['kappa']:.3f} {_interval(row['low'], row['high'])}".replace("nan", "undefined"),
+            "Kappa": f"{row['kappa']:.3f} {parts.interval_text(row['low'], row['high'])}".replace("nan", "undefined"),
         }
         for row in _rows(columns)
     ]
@@ -130,81 +163,54 @@ def _agreement(columns: Columns | None) -> Section | None:
     return Section("Agreement", text, [Table("", as_columns(rows))]) if rows else None
 
 
-def _calibration(study: Study) -> Section:
-    predicted, observed = reliability(study.probability, study.samples)
-    prevalence = study.samples.prevalence
-    traces = [_CHANCE, Trace("", predicted, observed), Trace("", predicted, observed, "points")]
-    text = (
-        f"The held-out Brier score of the saved model's method is {study.brier:.3f}; always answering the share of "
-        f"malignant patients, {prevalence:.0%}, scores {prevalence * (1 - prevalence):.3f}. Lower is better. The "
-        "probabilities hold only where malignancy is about that common."
-    )
-    return Section(
-        "Calibration", text, [Chart("By fifths of the probability", "Probability", "Share malignant", traces)]
-    )
-
-
 def _selection(study: Study, columns: Columns) -> Section:
     charts = []
     for name in study.distinct_trials:
-        rows = [row for row in _rows(columns) if row["features"] == name and row["share_of_folds"]][:_MOST_BARS][::-1]
-        bars = [
-            Trace("", np.array([0, 1, 1, 0]) * row["share_of_folds"], place + np.array([-1, -1, 1, 1]) / 3, "area")
-            for place, row in enumerate(rows)
-        ]
-        names = [row["feature"][:40] for row in rows]
-        charts.append(Chart(_SETS[name], "Share of folds", "", bars, y_names=names, height=60 + 15 * len(rows)))
+        chosen = [row for row in _rows(columns) if row["features"] == name and row["share_of_folds"]]
+        from_bottom = chosen[:_MOST_BARS][::-1]
+        bars = [bar("", row["share_of_folds"], place) for place, row in enumerate(from_bottom)]
+        charts.append(named_rows_chart(_SETS[name], "Share of folds", bars, [row["feature"] for row in from_bottom]))
     text = "Features that measure the same thing take turns. selection.csv lists them all."
     return Section("How often each feature was chosen", text, charts)
 
 
 def _methods(study: Study) -> str:
-    plan, samples = study.plan, study.samples
-    classifiers = list(study.trials[plan.feature_set].scores)
+    plan = study.plan
+    samples = study.samples
     sets = ", ".join(f"{name} ({len(columns)})" for name, columns in plan.feature_sets.items())
-    selection = (
-        "up to six features were chosen by minimum redundancy and maximum relevance"
-        if plan.recipe.of_pixels
-        else "features were ranked by recursive elimination with a linear SVM and their number was chosen by "
-        "leave-one-patient-out AUROC"
-    )
-    text = (
+    if plan.recipe.of_pixels:
+        selection = "up to six features were chosen by minimum redundancy and maximum relevance"
+        variance = "the variance between folds for pixels, and a jackknife of the patients for their mean scores"
+    else:
+        selection = (
+            "features were ranked by recursive elimination with a linear SVM and their number was chosen by "
+            "leave-one-patient-out AUROC"
+        )
+        variance = "a jackknife of the patients"
+    sentences = [
         f"{len(samples.weight):,} rows of {samples.patients} patients, with the feature sets {sets}, were validated in "
-        f"{study.folds.max() + 1} stratified folds (seed {plan.seed}), no patient being in two. Within each training "
-        f"fold, features were standardised with long tails compressed, empty cells were filled with the median and "
-        f"marked, {selection}, and the classifiers were trained with patients and classes weighing equally. "
-        f"Probabilities are Platt-scaled on an inner cross-validation. Intervals come from {DRAWS:,} Bayesian "
-        f"bootstrap draws of the patients, widened by the effect of repeating selection and training "
-        f"({KINDS[classifiers[0]].title}) in {REFITTED_DRAWS} of them."
-    )
+        f"{study.folds.max() + 1} stratified folds (seed {plan.seed}), no patient being in two.",
+        "Within each training fold, features were standardised with long tails compressed, empty cells were filled "
+        f"with the median and marked, {selection}, and the classifiers were trained with patients and classes weighing "
+        "equally.",
+    ]
+    if samples.classes > 2:
+        sentences.append("That was done for each pair of classes, and a class scored as against its closest rival.")
+    sentences += [
+        "Probabilities are Platt-scaled on an inner cross-validation.",
+        f"Intervals use {variance}, with Nadeau and Bengio's (2003) correction for overlapping training sets. An "
+        "AUROC's is on the logit scale, and a share's is Wilson's.",
+    ]
     sampled = [
         f"{KINDS[kind].title} at most {most:,}"
-        for kind in classifiers
+        for kind in study.trials[plan.feature_set].scores
         if (most := KINDS[kind].most_rows) and most < len(samples.weight)
     ]
     if sampled:
-        text += f" Trained on a subsample of the rows, drawn evenly from the patients: {', '.join(sampled)}."
+        sentences.append(f"Trained on a subsample of the rows, drawn evenly from the patients: {', '.join(sampled)}.")
     if np.bincount(samples.patient).max() > THINNED_ROWS:
-        text += f" The repeats and the inner cross-validation used a subsample of {THINNED_ROWS} rows a patient."
-    return text + " Every row was scored while held out."
-
-
-def _roc(title: str, study: Study, scores: Mapping[str, np.ndarray]) -> Chart:
-    curves = {name: roc_curve(own, study.samples) for name, own in scores.items()}
-    traces = [Trace(name, x, y, colour=index) for index, (name, (x, y)) in enumerate(curves.items())]
-    return Chart(title, "1 \N{MINUS SIGN} specificity", "Sensitivity", [_CHANCE, *traces], height=380)
-
-
-def _metric_cells(study: Study, metrics: dict[str, Estimate], cell: Callable[[Estimate], str]) -> dict[str, str]:
-    return {_TITLES.get(name, name.capitalize()): cell(metrics[name]) for name in study.plan.recipe.metrics}
-
-
-def _with_interval(estimate: Estimate) -> str:
-    return f"{estimate.value:.3f} {_interval(*estimate.interval)}" if np.isfinite(estimate.value) else "undefined"
-
-
-def _interval(low: float, high: float) -> str:
-    return f"({low:.2f}\N{EN DASH}{high:.2f})" if np.isfinite(low) else ""
+        sentences.append(f"The inner cross-validation used a subsample of {THINNED_ROWS} rows a patient.")
+    return " ".join([*sentences, "Every row was scored while held out."])
 
 
 def _rows(columns: Columns | None) -> list[dict[str, Any]]:
