@@ -67,7 +67,7 @@ def test_the_hot_spot_is_the_true_one_and_no_echo(cine_of, name, settings):
     spot = measure_lesion(cine, masks["lesion"], **settings).hot_spot
     assert not masks["echoes"][spot].any()
     off_px = np.linalg.norm(np.argwhere(spot).mean(axis=0) - phantom.hot_spot(cine.reference_frame))
-    assert off_px * phantom.spacing_mm < 1.5
+    assert off_px * phantom.spacing_mm < (2.5 if "start" in settings else 1.5)  # without a baseline it is less sure
 
 
 TIMES_S = np.arange(60.0)
@@ -96,7 +96,8 @@ def test_an_echo_that_brightens_is_still_no_enhancement_and_missing_pixels_do_no
         frames.picture(index)[36, 30] = np.nan if index % 2 else 10 + 50 * EARLY[index]
     picture = hot_spot_picture(frames, RADIUS < 15, end_s=50)
     assert not picture[20:26, 25:35].any()
-    assert picture[36, 28:33] == pytest.approx(50 * EARLY[EARLY > 0.5].mean(), rel=0.06)
+    every, even = EARLY, EARLY[::2]
+    assert picture[36, 29:31] == pytest.approx([50 * seen[seen > 0.5].mean() for seen in (every, even)], rel=0.01)
 
 
 def test_the_real_breast_lesion_is_outlined_much_as_its_authors_drew_it(real_data):

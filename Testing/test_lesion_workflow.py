@@ -72,6 +72,16 @@ def test_a_short_clip_and_a_missing_scribble_are_refused(simulated, tmp_path, ca
     assert "no outside scribble" in refusal(capsys, "lesion", case.cine, "--scribbles", inside, out=out)
 
 
+def test_a_clip_of_the_wash_out_alone_is_refused_or_counts_from_near_its_start(simulated):
+    case = simulated()
+    try:
+        tracked = measure_lesion(case.cine, case.roi, start=25, window=20).computed.tracked
+    except InputError as refused:
+        assert "starts too long after the arrival" in str(refused)
+    else:
+        assert tracked.window.zero_s >= 15 and any("after the arrival" in warning for warning in tracked.warnings)
+
+
 def test_arrays_give_what_the_command_writes(simulated, tmp_path):
     case = simulated()
     cine, labels = read_cine(case.cine), case.phantom.scribbles(case.frame)

@@ -11,6 +11,7 @@ from .masks import distance_to
 
 _FEWEST_BASELINE_FRAMES = 2
 _BASELINE_BLUR_PX = 1.5  # few frames make it, so its own speckle must not be stamped on the picture
+_ECHO_FILLING = 0.75  # on a logarithmic scale, bubbles add less to an echo than to the dark
 _ECHO_MARGIN_PX = 2  # for the motion that is left after alignment
 
 
@@ -65,8 +66,8 @@ def outline_picture(frames: AlignedFrames, lesion: np.ndarray, tissue: np.ndarra
 def hot_spot_picture(frames: AlignedFrames, lesion: np.ndarray, end_s: float) -> np.ndarray:
     """The enhancement while the lesion is above half its peak, up to ``end_s``. A tissue echo has none.
 
-    An echo is what is already half as bright as the filled lesion before the arrival or, in a clip that starts too
-    late for that, what is brighter than the filled lesion at both of its ends.
+    An echo is what is already half as bright as the filled lesion before the arrival. In a clip that starts too late
+    for that, it is what stays that bright at both ends, and fills clearly less than the lesion.
     """
     (curve,) = frames.curves(lesion)
     in_window = np.isfinite(curve) & (frames.times_s <= end_s)
@@ -74,22 +75,27 @@ def hot_spot_picture(frames: AlignedFrames, lesion: np.ndarray, end_s: float) ->
         return np.zeros(lesion.shape, np.float32)
     halfway = (curve[in_window].max() + curve[in_window].min()) / 2
     filled = frames.mean(in_window & (curve >= halfway))
-    filled_level = np.nanmedian(filled[lesion])
 
     before = _before_arrival(frames.times_s, curve)
     if before.any():
         baseline = _blurred(frames.mean(before))
         enhancement = np.nan_to_num(filled - baseline)
-        echoes = baseline > (np.median(baseline[lesion]) + filled_level) / 2
+        echoes = _nearer_to_filled(baseline, filled, lesion)
     else:
         enhancement = np.nan_to_num(filled)
-        early_s, late_s = np.quantile(frames.times_s, [0.1, 0.9])
-        lasting = np.fmin(frames.mean(frames.times_s <= early_s), frames.mean(frames.times_s >= late_s))
-        echoes = _blurred(lasting) > filled_level
+        early_s, late_s = np.quantile(frames.times_s, [0.15, 0.85])
+        lasting = _blurred(np.fmin(frames.mean(frames.times_s <= early_s), frames.mean(frames.times_s >= late_s)))
+        filling = _blurred(filled) - lasting
+        echoes = _nearer_to_filled(lasting, filled, lesion) & (filling < _ECHO_FILLING * np.median(filling[lesion]))
     clear = distance_to(echoes) > _ECHO_MARGIN_PX
     if clear[lesion].mean() < 0.5:  # a lesion that hardly enhances gives no level to tell echoes by
         return enhancement
     return np.where(clear, enhancement, 0)
+
+
+def _nearer_to_filled(empty: np.ndarray, filled: np.ndarray, lesion: np.ndarray) -> np.ndarray:
+    """Where the empty picture is over halfway from the lesion's own level in it to the lesion's filled level."""
+    return empty > (np.median(empty[lesion]) + np.nanmedian(filled[lesion])) / 2
 
 
 def _before_arrival(times_s: np.ndarray, *curves: np.ndarray) -> np.ndarray:

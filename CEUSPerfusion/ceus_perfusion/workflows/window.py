@@ -39,6 +39,11 @@ def feature_window(
         arrivals_s = find_arrival(series.times_s, series.means([lesion])[0]).time_s, arrival_in(aligned).time_s, first_s
         zero_s = next(time_s for time_s in arrivals_s if np.isfinite(time_s))
         origin = "the arrival"
+        if first_s - zero_s > window_s(settings) / 2:
+            raise InputError(
+                f"{analysis.cine.name} starts too long after the arrival to tell when that was. Give the clip from "
+                "before the wash-in, or the injection's time as --time-zero."
+            )
     in_span = aligned.times_s[settings.within_span(aligned.times_s)]
     recorded_s = in_span[-1] + np.median(np.diff(aligned.times_s)) - zero_s
     if recorded_s < window_s(settings) - 1e-3 or last_s <= zero_s:
