@@ -1,4 +1,4 @@
-"""What the released manual showed still runs. What today's manual still shows word for word, test_project.py runs."""
+"""What the released manual showed still runs. What today's manual still shows word for word, other tests run."""
 
 import re
 import shlex
@@ -62,6 +62,8 @@ def test_the_scripts(request, tmp_path):
 
 def test_the_batch_example(tmp_path):
     (script,) = RELEASED["Batch example"]
+    if not gone_from("examples/batch.py", [script]):
+        pytest.skip("today's example is the same script")
     (tmp_path / "batch.py").write_text(script, "utf-8")
     SCANNER.write_dicom(tmp_path / "a.dcm")
     save_mask(tmp_path / "a.png", SCANNER.phantom.lesion(0, 0.5))
