@@ -1,5 +1,6 @@
 """Maps as DICOM Parametric Maps in the source's study. This is the only output that names the patient."""
 
+import re
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,18 +11,34 @@ from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.sr.coding import Code
 
 from .. import __version__
+from ..core import Quantity
 from ..kinetics.markers import describe
 from ..progress import Progress
-from ..reading.cine import Spacing
+from ..reading.cine import Cine, Pane, Spacing
 from .folder import Staged
 from .pictures import display_range
+from .ucum import ucum_code
 
 _SCHEME = "99CEUSPERF"  # DICOM has no codes for most of these markers
+_TISSUE = "85756007", "SCT", "Tissue"  # a cine rarely says which organ it shows
+_FIRST_SERIES_NUMBER = 9000  # after the scanner's own
+_SHORT_STRING = 16  # the most characters in DICOM's SH and CS values,
+_LONG_STRING = 64  # and in its LO
 _LOSSY = ("LossyImageCompression", "LossyImageCompressionRatio", "LossyImageCompressionMethod")
 _PATIENT_AND_STUDY = (
     "PatientName", "PatientID", "PatientBirthDate", "PatientSex", "StudyID", "StudyDate", "StudyTime",
     "AccessionNumber", "ReferringPhysicianName",
 )  # fmt: skip
+
+
+def write_dicom_maps(
+    staged: Staged, maps: Mapping[Quantity, np.ndarray], signal_unit: str, cine: Cine, progress: Progress
+) -> None:
+    """Each is the size of the cine's whole frame, and NaN outside the contrast pane."""
+    header = cine.frames.header()
+    if header is None:
+        raise ValueError("Only a DICOM cine can be exported.")
+    _write(staged, maps, signal_unit, header, cine.frames.shape, cine.contrast, cine.reference_frame, progress)
 
 
 def write_parametric_maps(
@@ -33,24 +50,37 @@ def write_parametric_maps(
     reference_frame: int,
     progress: Progress,
 ) -> None:
+    described = {Quantity(name, describe(name).title, describe(name).unit_pattern): maps[name] for name in maps}
+    rows, columns = next(iter(maps.values())).shape
+    pane = Pane(0, 0, columns, rows, "contrast", spacing_mm)
+    _write(staged, described, signal_unit, header, pane.shape, pane, reference_frame, progress)
+
+
+def _write(
+    staged: Staged,
+    maps: Mapping[Quantity, np.ndarray],
+    signal_unit: str,
+    header: Dataset,
+    frame_shape: tuple[int, int],
+    pane: Pane,
+    reference_frame: int,
+    progress: Progress,
+) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a warning about a header's value would quote it
-        source = _source(header, next(iter(maps.values())).shape, spacing_mm)
-        for number, (name, values) in enumerate(maps.items()):
+        source = _source(header, frame_shape, pane.spacing_mm or (1.0, 1.0))
+        for number, (quantity, values) in enumerate(maps.items()):
             progress("Writing DICOM", number / len(maps))
-            dataset = _parametric_map(source, name, values, signal_unit, 9000 + number)
-            for keyword in filter(header.get, _LOSSY):
-                setattr(dataset, keyword, header.get(keyword))
-            dataset.Laterality = header.get("Laterality") if header.get("Laterality") in ("L", "R") else None
-            for element in dataset.iterall():
-                if element.keyword == "ReferencedSOPClassUID":
-                    element.value = header.get("SOPClassUID") or source.SOPClassUID
+            frame = np.full(frame_shape, np.nan, np.float32)
+            pane.crop(frame)[:] = values
+            dataset = _parametric_map(source, quantity, frame, signal_unit, _FIRST_SERIES_NUMBER + number)
+            _tie_to_source(dataset, header)
             dataset.ImageComments = f"On frame {reference_frame + 1} of the source's contrast pane. For research only."
-            dataset.save_as(staged.path(f"dicom/{name}.dcm"), enforce_file_format=True)
+            dataset.save_as(staged.path(f"dicom/{quantity.key}.dcm"), enforce_file_format=True)
 
 
-def _source(header: Dataset, shape: tuple[int, ...], spacing_mm: Spacing) -> Dataset:
-    """The contrast pane as an image in a frame of reference of its own, since a cine has none."""
+def _source(header: Dataset, shape: tuple[int, int], spacing_mm: Spacing) -> Dataset:
+    """The cine as one image at the origin, where Slicer puts it, in a frame of reference of its own: it has none."""
     source = Dataset()
     source.file_meta = FileMetaDataset()
     source.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
@@ -61,31 +91,24 @@ def _source(header: Dataset, shape: tuple[int, ...], spacing_mm: Spacing) -> Dat
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"):
         setattr(source, keyword, header.get(keyword) or uid.generate_uid())
     source.SOPClassUID = uid.UltrasoundImageStorage  # one frame, for highdicom; references get the true class later
-    source.Modality, source.FrameOfReferenceUID = "US", uid.generate_uid()
+    source.Modality = "US"
+    source.FrameOfReferenceUID = uid.generate_uid()
     source.PositionReferenceIndicator = None
     source.Rows, source.Columns = shape
-    source.PixelSpacing, source.SliceThickness = [f"{each:.10g}" for each in spacing_mm], 1
-    source.ImagePositionPatient, source.ImageOrientationPatient = [0, 0, 0], [1, 0, 0, 0, 1, 0]
+    source.PixelSpacing = [f"{side:.10g}" for side in spacing_mm]
+    source.SliceThickness = 1
+    source.SpacingBetweenSlices = 1
+    source.ImagePositionPatient = [0, 0, 0]
+    source.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
     return source
 
 
-def _parametric_map(source: Dataset, name: str, values: np.ndarray, signal_unit: str, number: int) -> Dataset:
-    marker, largest = describe(name), float(np.finfo(np.float32).max)
-    ucum = marker.ucum(signal_unit)
-    label = name[:16].upper().rstrip("_")
-    mapping = hd.pm.RealWorldValueMapping(
-        lut_label=label,
-        lut_explanation=marker.title[:64],
-        unit=Code(ucum, "UCUM", "no units" if ucum == "1" else marker.unit(signal_unit)),
-        value_range=(-largest, largest),
-        slope=1,
-        intercept=0,
-        quantity_definition=Code(name, _SCHEME, marker.title[:64]),
-    )
-    low, high = display_range(values)
+def _parametric_map(source: Dataset, quantity: Quantity, frame: np.ndarray, signal_unit: str, number: int) -> Dataset:
+    label = re.sub(r"[^A-Z0-9]", "_", quantity.key.upper())[:_SHORT_STRING].strip("_") or "MAP"
+    low, high = display_range(frame)
     dataset = hd.pm.ParametricMap(
         [source],
-        values[np.newaxis],
+        frame[np.newaxis],
         series_instance_uid=uid.generate_uid(),
         series_number=number,
         sop_instance_uid=uid.generate_uid(),
@@ -95,12 +118,41 @@ def _parametric_map(source: Dataset, name: str, values: np.ndarray, signal_unit:
         software_versions=__version__,
         device_serial_number="0",
         contains_recognizable_visual_features=False,
-        real_world_value_mappings=[mapping],
+        real_world_value_mappings=[_value_mapping(quantity, signal_unit, label)],
         window_center=(low + high) / 2,
         window_width=high - low,
         content_label=label,
-        series_description=f"CEUS {name}",
+        series_description=f"CEUS {quantity.key}"[:_LONG_STRING],
     )
     dataset.SharedFunctionalGroupsSequence[0].FrameVOILUTSequence[0].VOILUTFunction = "LINEAR_EXACT"  # widths under 1
     dataset.SpecificCharacterSet = "ISO_IR 192"
     return dataset
+
+
+def _value_mapping(quantity: Quantity, signal_unit: str, label: str) -> Dataset:
+    """The stored values are the real ones: it only names them and their unit."""
+    largest = float(np.finfo(np.float32).max)
+    ucum = ucum_code(quantity, signal_unit)
+    title = quantity.title[:_LONG_STRING].strip()
+    return hd.pm.RealWorldValueMapping(
+        lut_label=label,
+        lut_explanation=title,
+        unit=Code(ucum, "UCUM", "no units" if ucum == "1" else quantity.unit(signal_unit)),
+        value_range=(-largest, largest),
+        slope=1,
+        intercept=0,
+        quantity_definition=Code(quantity.key, _SCHEME, title),
+    )
+
+
+def _tie_to_source(dataset: Dataset, header: Dataset) -> None:
+    for keyword in filter(header.get, _LOSSY):
+        setattr(dataset, keyword, header.get(keyword))
+    for element in dataset.iterall():
+        if element.keyword == "ReferencedSOPClassUID" and header.get("SOPClassUID"):
+            element.value = header.SOPClassUID
+    anatomy = Dataset()  # optional in the standard, but dcmqi, by which Slicer loads the map, crashes without it
+    anatomy.AnatomicRegionSequence = [hd.sr.CodedConcept(*_TISSUE)]
+    side = header.get("Laterality") or header.get("ImageLaterality")
+    anatomy.FrameLaterality = side if side in ("L", "R") else "U"
+    dataset.SharedFunctionalGroupsSequence[0].FrameAnatomySequence = [anatomy]
