@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sysconfig
+import warnings
 
 import numpy as np
 import pydicom
@@ -35,6 +36,8 @@ def exported(tmp_path_factory):
     source.SpecificCharacterSet, source.PatientName = "ISO_IR 100", "M\u00fcller^Jo"
     for region in source.SequenceOfUltrasoundRegions:
         region.PhysicalDeltaX, region.PhysicalDeltaY = 0.03, 0.02
+    with warnings.catch_warnings(action="ignore"):  # as old scanners and anonymisers write them
+        source.StudyTime, source.PatientBirthDate, source.PatientSex = "11:25:01", "00000000", "U"
     source.save_as(path)
     cine = read_cine(path, contrast_pane="right")
     values = np.random.default_rng(0).random(cine.contrast.shape, np.float32)
@@ -80,6 +83,7 @@ def test_a_map_names_its_patient_and_its_source(exported):
     cine, _, folder = exported
     dataset, source = pydicom.dcmread(folder / "wash_in.dcm"), cine.frames.header()
     assert (dataset.PatientName, dataset.StudyInstanceUID) == ("M\u00fcller^Jo", source.StudyInstanceUID)
+    assert (dataset.StudyTime, dataset.PatientBirthDate) == ("112501", "")
     reference = dataset.SourceImageSequence[0]
     assert (reference.ReferencedSOPClassUID, reference.ReferencedSOPInstanceUID) == (
         source.SOPClassUID,

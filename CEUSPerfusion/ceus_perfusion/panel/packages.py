@@ -1,10 +1,10 @@
-"""Installs what Slicer does not bundle, on first use and with consent, changing nothing that is there."""
+"""Installs what Slicer lacks, on first use and with consent. It changes no package that serves as it is."""
 
 import importlib
-import importlib.util
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from subprocess import CalledProcessError
 from typing import Any
 
 import qt
@@ -12,33 +12,22 @@ import slicer
 import slicer.packaging
 from slicer.i18n import tr as _
 
-_REQUIREMENTS = Path(__file__).parents[2] / "Resources" / "requirements.txt"
+from ..requirements import constraints, installed_versions, unmet_requirements
 
 
 def missing_packages() -> list[Any]:
-    from importlib.metadata import distributions
-
-    present = {(each.name or "").lower() for each in distributions()}
-    # Other extensions bring OpenCV under other names, and Slicer builds SimpleITK itself.
-    present |= {
-        name
-        for name, module in (("opencv-python-headless", "cv2"), ("simpleitk", "SimpleITK"))
-        if importlib.util.find_spec(module)
-    }
-    return [each for each in slicer.packaging.load_requirements(_REQUIREMENTS) if each.name.lower() not in present]
+    return unmet_requirements(installed_versions())
 
 
 def ensure_packages(ask: bool = True) -> None:
-    """Raises RuntimeError if the user declines."""
-    from importlib.metadata import distributions
-
-    if missing := missing_packages():
+    """Raises RuntimeError if the user declines, and CalledProcessError if pip fails."""
+    installed = installed_versions()
+    if unmet := unmet_requirements(installed):
         with tempfile.TemporaryDirectory() as folder:
-            constraints = Path(folder) / "constraints.txt"
-            versions = {each.name.lower(): each.version for each in reversed(list(distributions())) if each.name}
-            constraints.write_text("".join(f"{name}=={version}\n" for name, version in versions.items()), "utf-8")
+            path = Path(folder) / "constraints.txt"
+            path.write_text(constraints(installed, unmet), "utf-8")
             slicer.packaging.pip_ensure(
-                missing, constraints, prompt_install=ask, requester="CEUS Perfusion", skip_in_testing=False
+                unmet, constraints=path, prompt_install=ask, requester="CEUS Perfusion", skip_in_testing=False
             )
         importlib.invalidate_caches()
 
@@ -53,7 +42,9 @@ class Installer:
             return
         self._box = qt.QWidget()
         button = qt.QPushButton(_("Install the missing packages"))
-        button.toolTip = _("Adds them to Slicer's Python. Nothing that is already installed changes.")
+        button.toolTip = _(
+            "Adds them to Slicer's Python. A package that is there changes only if its version does not serve."
+        )
         button.connect("clicked()", self.offer)
         words = qt.QLabel(_("CEUS Perfusion needs a few Python packages that Slicer does not bundle."))
         words.wordWrap = True
@@ -68,12 +59,7 @@ class Installer:
             return
         try:
             ensure_packages()
-        except RuntimeError:
-            return  # declined: the button stays
-        except Exception as error:
-            slicer.util.errorDisplay(
-                _("The packages could not be installed. Check the network."), detailedText=str(error)
-            )
-            return
+        except (RuntimeError, CalledProcessError):
+            return  # declined, or Slicer has shown pip's own account: the button stays
         self._box.hide()
         self._build()

@@ -3,12 +3,13 @@
 import re
 import warnings
 from collections.abc import Mapping
-from contextlib import suppress
 
 import highdicom as hd
 import numpy as np
-from pydicom import Dataset, FileMetaDataset, uid
+from pydicom import Dataset, FileMetaDataset, config, uid
+from pydicom.datadict import dictionary_VR
 from pydicom.sr.coding import Code
+from pydicom.valuerep import DA, TM, validate_value
 
 from .. import __version__
 from ..core import Quantity
@@ -85,9 +86,7 @@ def _source(header: Dataset, shape: tuple[int, int], spacing_mm: Spacing) -> Dat
     source.file_meta = FileMetaDataset()
     source.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     for keyword in _PATIENT_AND_STUDY:
-        setattr(source, keyword, None)
-        with suppress(ValueError, TypeError):  # one odd element must not stop the export
-            setattr(source, keyword, str(header.get(keyword) or ""))
+        setattr(source, keyword, _valid_value(header, keyword))
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"):
         setattr(source, keyword, header.get(keyword) or uid.generate_uid())
     source.SOPClassUID = uid.UltrasoundImageStorage  # one frame, for highdicom; references get the true class later
@@ -101,6 +100,21 @@ def _source(header: Dataset, shape: tuple[int, int], spacing_mm: Spacing) -> Dat
     source.ImagePositionPatient = [0, 0, 0]
     source.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
     return source
+
+
+def _valid_value(header: Dataset, keyword: str) -> str:
+    """Empty where the source breaks the standard: one odd element must not stop the export."""
+    kind = dictionary_VR(keyword)
+    try:
+        value = str(header.get(keyword) or "").strip()
+        if kind == "DA":
+            value = str(DA(value.replace(".", "")) or "")  # old scanners write 1997.04.24
+        if kind == "TM":
+            value = str(TM(value.replace(":", "")) or "")
+        validate_value(kind, value, config.RAISE)
+    except (ValueError, TypeError):
+        return ""
+    return "" if keyword == "PatientSex" and value not in ("M", "F", "O") else value
 
 
 def _parametric_map(source: Dataset, quantity: Quantity, frame: np.ndarray, signal_unit: str, number: int) -> Dataset:
