@@ -3,8 +3,8 @@
 import json
 import shutil
 import subprocess
-import sysconfig
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pydicom
@@ -53,9 +53,7 @@ def exported(tmp_path_factory):
 @pytest.mark.parametrize("quantity", QUANTITIES, ids=lambda quantity: quantity.key)
 def test_a_map_loads_as_slicer_loads_it_and_lies_on_the_contrast_pane(exported, quantity, tmp_path):
     cine, maps, folder = exported
-    converter = shutil.which("paramap2itkimage", path=sysconfig.get_path("scripts"))
-    if not converter:
-        pytest.skip("dcmqi is not installed")
+    converter = shutil.which("paramap2itkimage", path=Path(pytest.importorskip("dcmqi").__file__).with_name("bin"))
     subprocess.run(
         [converter, "--inputDICOM", folder / f"{quantity.key}.dcm", "--outputDirectory", tmp_path], check=True
     )

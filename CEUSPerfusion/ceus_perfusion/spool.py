@@ -13,7 +13,8 @@ from .errors import InputError
 
 class Spool:
     def __init__(self, width: int, dtype: type) -> None:
-        self._width, self._dtype = width, np.dtype(dtype)
+        self._width = width
+        self._dtype = np.dtype(dtype)
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the spool
         self._lock = threading.Lock()
         weakref.finalize(self, _discard, self._file)
@@ -32,7 +33,8 @@ class Spool:
             ) from None
 
     def read(self, row: int, start: int = 0, stop: int | None = None) -> np.ndarray:
-        values = np.empty((self._width if stop is None else stop) - start, self._dtype)
+        stop = self._width if stop is None else stop
+        values = np.empty(stop - start, self._dtype)
         with self._lock:
             self._file.seek((row * self._width + start) * self._dtype.itemsize)
             self._file.readinto(values.data)

@@ -15,7 +15,9 @@ from .progress import Progress, silent
 
 _MAX_THREADS = 8  # beyond, they only queue for the interpreter
 _allowed: ContextVar[int | None] = ContextVar("threads", default=None)
-_lock, _limits, _callers = Lock(), ExitStack(), 0
+_lock = Lock()
+_limits = ExitStack()  # on the libraries' own threads
+_callers = 0  # that need those limits now
 
 
 @contextmanager
@@ -36,8 +38,8 @@ def in_threads[Item, Result](
     stage: str = "",
 ) -> list[Result]:
     """The results in order. Progress is reported on the calling thread; if it raises, queued work is dropped."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = min(threads or _allowed.get() or min(cores, _MAX_THREADS), len(items))
+    wanted = threads or _allowed.get() or min(_cores(), _MAX_THREADS)
+    threads = min(wanted, len(items))
     results = []
     pool = ThreadPoolExecutor(max(threads, 1))
     progress(stage, 0.0)
@@ -49,6 +51,12 @@ def in_threads[Item, Result](
     finally:
         pool.shutdown(cancel_futures=True)
     return results
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):  # on a cluster, a job gets only some
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @contextmanager
