@@ -10,7 +10,11 @@ from ceus_perfusion import measure_lesion, read_cine
 from ceus_perfusion.api.lesion import outline_lesion
 from ceus_perfusion.lesion.enhancement import AlignedFrames, hot_spot_picture, outline_picture
 from ceus_perfusion.lesion.masks import distance_to
+from ceus_perfusion.progress import silent
+from ceus_perfusion.settings import Settings
 from ceus_perfusion.simulation import Bolus, BubblePhantom, Scanner, liver_phantom
+from ceus_perfusion.workflows.analysis import Analysis
+from ceus_perfusion.workflows.sparse_frames import sparse_frames
 
 SMALL = {"frames": 165, "fps": 3, "shape": (144, 144), "spacing_mm": 0.25}
 PHANTOMS = {
@@ -98,6 +102,24 @@ def test_an_echo_that_brightens_is_still_no_enhancement_and_missing_pixels_do_no
     assert not picture[20:26, 25:35].any()
     every, even = EARLY, EARLY[::2]
     assert picture[36, 29:31] == pytest.approx([50 * seen[seen > 0.5].mean() for seen in (every, even)], rel=0.01)
+
+
+def test_a_lesion_among_echoes_is_brighter_by_what_it_gains_and_only_within_the_window():
+    floor = np.where(RADIUS < 15, 0, 200)
+    frames = drawn_frames(50 * EARLY, 0 * LATE, floor)
+    picture = outline_picture(frames, RADIUS < 5, abs(RADIUS - 24) < 1)
+    assert picture[30, 30] == pytest.approx(50 * np.average(EARLY, weights=EARLY), rel=0.01)
+    frames.picture(55)[25:35, 25:35] += 5000
+    assert np.ptp(hot_spot_picture(frames, RADIUS < 10, end_s=50)[RADIUS < 8]) < 0.01
+
+
+def test_the_outline_follows_deep_breaths_and_leaves_out_the_frames_that_are_excluded(tmp_path):
+    phantom = BubblePhantom(90, 3, (144, 144), 0.25, breathing_px=14, seed=35)
+    analysis = Analysis(read_cine(Scanner(phantom).write_dicom(tmp_path / "cine.dcm")))
+    true = phantom.lesion(analysis.cine.reference_frame)
+    assert dice(outline_lesion(analysis, phantom.scribbles(analysis.cine.reference_frame))["contrast"], true) > 0.95
+    fewer = sparse_frames(analysis, true, Settings(exclude="0-8", end=25), silent)
+    assert fewer.times_s[[0, -1]] == pytest.approx([3, 25], abs=0.4)
 
 
 def test_the_real_breast_lesion_is_outlined_much_as_its_authors_drew_it(real_data):

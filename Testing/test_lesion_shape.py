@@ -136,3 +136,28 @@ def test_overlap_is_jaccard_and_dice():
     a[:, :20], b[:, 10:] = True, True
     assert overlap_features(a, b).values == pytest.approx({"jaccard": 1 / 3, "dice": 1 / 2})
     assert set(overlap_features(a, b & False).reasons) == {"jaccard", "dice"}
+
+
+def test_solidity_and_convexity_of_a_cross_are_against_its_octagon():
+    points = axes_mm()
+    x, y = abs(points.real), abs(points.imag)
+    values = shape_features((np.minimum(x, y) < 3) & (np.maximum(x, y) < 9), FINE).values
+    expected = {"solidity": 5 / 7, "convexity": (4 + 4 * np.sqrt(2)) / 12, "extent": 5 / 9, "protuberances": 8}
+    assert {name: values[name] for name in expected} == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize(("turn_deg", "count"), [(20, 0), (45, 2)])
+def test_a_notch_counts_from_a_turn_of_thirty_degrees(turn_deg, count):
+    points = axes_mm()
+    roof = 8 - (8 - abs(points.real)) * np.tan(np.radians(turn_deg / 2))
+    notched = (abs(points.real) < 8) & (points.imag > -8) & (points.imag < roof)
+    assert shape_features(notched, FINE).values["protuberances"] == count
+
+
+def test_lobulation_is_the_range_of_the_lobes_over_their_mean():
+    points = axes_mm()
+    radii = np.array([3, 3, 5.5])
+    centres = (radii + 0.5) * np.exp(1j * np.radians([130, 230, 0]))
+    clover = np.any([abs(points - centre) < radius for centre, radius in zip(centres, radii, strict=True)], axis=0)
+    values = shape_features(clover | (abs(points) < 1.5), FINE).values
+    assert values["lobulation"] == pytest.approx(np.ptp(radii**2) / np.mean(radii**2), rel=0.08)

@@ -89,3 +89,10 @@ def test_a_pane_gives_38_features_in_the_tables_order():
     values = pane_features(grey, 255, mask, FINE).values
     assert list(values) == [feature.name for feature in PANE_FEATURES]
     assert np.isfinite(list(values.values())).sum() == 38
+
+
+def test_pairs_are_a_distance_of_0_8_mm_apart():
+    """Stripes that repeat every 1.6 mm differ in every pair, but for those along them."""
+    stripes = np.tile(np.where(np.arange(160) // 8 % 2, 40.0, 120.0), (80, 1))
+    values = texture_features(stripes, 255, np.ones(stripes.shape, bool), (0.2, 0.1)).values
+    assert values["contrast"] == pytest.approx(3 / 4 * (80 / 16) ** 2)

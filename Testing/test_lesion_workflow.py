@@ -135,6 +135,25 @@ def test_the_features_of_the_whole_lesion_are_those_of_its_true_curve_in_the_win
     assert row.tic_peak > row.spot_3mm_tic_peak > row.spot_5mm_tic_peak > curve.max()
 
 
+def test_the_window_is_forty_seconds_from_the_arrival_and_a_width_may_outlast_it(simulated):
+    case = simulated()
+    usual, short = (measure_lesion(case.cine, case.roi, **settings) for settings in ({}, {"window": 15}))
+    at_rest = replace(case.phantom, breathing_px=0, rotation_deg=0).lesion(0)
+    curve = np.array([case.phantom.enhancement(frame)[at_rest].mean() for frame in range(case.phantom.frames)])
+    arrival_s = case.phantom.times_s[curve > 0.1 * curve.max()][0]
+    window = usual.computed.tracked.window
+    assert window.start_s == pytest.approx(arrival_s, abs=1) and window.end_s == pytest.approx(window.start_s + 40)
+    assert short.features["tic_fwhm"] == pytest.approx(usual.features["tic_fwhm"], rel=0.1)
+
+
+def test_a_tint_does_not_change_the_texture_in_decibels(simulated):
+    plain, tinted = (
+        measure_lesion(case.cine, case.roi, dynamic_range=50, reference_frame=56).features["contrast_sum_average"]
+        for case in (simulated(), simulated(replace(SCANNER, tinted=True)))
+    )
+    assert tinted == pytest.approx(plain, rel=0.015)
+
+
 def test_a_second_lesion_is_never_dropped_in_silence(simulated, tmp_path):
     case = simulated()
     lesion = case.phantom.lesion(case.frame)
