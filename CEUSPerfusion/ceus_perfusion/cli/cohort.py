@@ -22,6 +22,10 @@ def add_to(commands: Any) -> None:
         "results", type=Path, nargs="+", metavar="RESULT", help="folders written by maps, fit or lesion, first to last"
     )
 
+    stats = add_command(commands, "stats", "follow markers over visits, by group, and measure repeatability", _stats)
+    stats.add_argument("table", type=Path, metavar="TABLE", help="a cohort's markers.csv, or any table with patient")
+    stats.add_argument("--by", metavar="COLUMN", help="the column that puts patients into groups")
+
 
 def _cohort(arguments: Namespace) -> int:
     from ..api.cohort import analyse_cohort
@@ -40,5 +44,13 @@ def _compare(arguments: Namespace) -> int:
     from ..api.visits import compare_visits
 
     result = compare_visits(arguments.results)
+    result.save(arguments.out)
+    return announce(result.warnings, arguments.out)
+
+
+def _stats(arguments: Namespace) -> int:
+    from ..api.statistics import study_statistics
+
+    result = study_statistics(arguments.table, arguments.by)
     result.save(arguments.out)
     return announce(result.warnings, arguments.out)

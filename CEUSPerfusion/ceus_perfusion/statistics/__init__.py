@@ -1,1 +1,1 @@
-"""Change over visits, and repeatability."""
+"""The statistics of a study, on plain arrays: how well readers agree, and how groups differ."""

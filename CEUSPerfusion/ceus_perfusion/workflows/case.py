@@ -54,15 +54,15 @@ def analyse_case(case: Case, needs_features: bool, progress: Progress = silent) 
     """Unless it ``needs_features``, a cine that can be mapped but does not suit the recipes keeps its maps."""
     analysis = Analysis(read_cine(case.cine, case.settings, progress))
     cine = analysis.cine
-    outlines = _outlines(analysis, case)
+    warnings: list[str] = []
+    outlines = _outlines(analysis, case, warnings)
     tables: dict[str, Columns] = {}
-    warnings = []
 
     maps = None
     if case.maps_only or not cine.is_still:
         maps = _maps(analysis, outlines, case.settings, progress)
         warnings += maps.warnings
-        tables["markers"] = _marker_table(maps, without_file_names(" ".join(maps.warnings), case))
+        tables["markers"] = _marker_table(maps, without_file_names(" ".join(warnings), case))
 
     lesions: dict[str, Lesion] = {}
     if not case.maps_only:
@@ -109,13 +109,15 @@ def write_features(
     write_rows(folder, {}, recipe_tables(analysis, outlines, settings, progress), summary)
 
 
-def _outlines(analysis: Analysis, case: Case) -> dict[str, Outlines]:
-    """By ROI. None at all stands for the whole pane."""
+def _outlines(analysis: Analysis, case: Case, warnings: list[str]) -> dict[str, Outlines]:
+    """By ROI. None at all stands for the whole pane. What reading the mask found is added to ``warnings``."""
     if case.roi is None:
         return {LESION: read_outlines(analysis, None, case.scribbles, case.settings)} if case.scribbles else {}
     panes = lesion_panes(analysis.cine)
     drawn_on = list(panes)[-1]
-    regions = read_mask(case.roi, analysis.cine, panes[drawn_on]).regions
+    drawn = read_mask(case.roi, analysis.cine, panes[drawn_on])
+    warnings += drawn.warnings
+    regions = drawn.regions
     if len(regions) == 1:
         (name,) = regions
         return {LESION if name == _UNNAMED else name: read_outlines(analysis, case.roi, None, case.settings)}

@@ -13,14 +13,15 @@ from .. import METHOD_VERSION, __version__
 from ..errors import InputError
 from ..reading import Cine
 from ..reading.cines.frames import digest_files
-from ..reading.formats import MASK_SUFFIXES, VIDEO_SUFFIXES, has_suffix
+from ..reading.formats import MASK_SUFFIXES, has_suffix
 from ..reading.tables.manifest import Case
 from ..settings import CASE_STAGES, names_of
 
 _FRAMES_COMPARED = 16
 _PROBE_BYTES = 1 << 18
-_SUFFIXES = (*MASK_SUFFIXES, *VIDEO_SUFFIXES, ".dcm", ".raw", ".gz")
-_FILE_NAME = re.compile(rf"\S+(?:{'|'.join(map(re.escape, _SUFFIXES))})\b", re.IGNORECASE)
+_NOT_DICOM = (*MASK_SUFFIXES, ".csv", ".xlsx", ".html", ".lock")  # masks, manifests and results kept beside a DICOMDIR
+# What a refusal may quote from inside a file: the name of a missing one, or a DICOM UID.
+_QUOTED = re.compile(r"(?<=lists ).*?(?=, which is missing)|(?<=data file ).*?(?= is missing)|\d+(\.\d+){4,}")
 
 
 def fingerprint(case: Case) -> str:
@@ -35,7 +36,7 @@ def files_behind(path: Path) -> list[Path]:
     if path.is_dir():
         files = list(path.rglob("*"))
     elif path.name.upper() == "DICOMDIR":
-        files = [path, *(each for each in path.parent.rglob("*") if each.suffix.lower() in ("", ".dcm"))]
+        files = [path, *(each for each in path.parent.rglob("*") if not has_suffix(each, _NOT_DICOM))]
     elif has_suffix(path, (".nhdr",)):
         files = [path, *_detached_data(path)]
     else:
@@ -102,18 +103,14 @@ def check_one_patient_each(digests: Iterable[tuple[Case, str]]) -> None:
 
 def without_file_names(message: str, case: Case, results: Path | None = None) -> str:
     """A file's name may be a patient's, so the manifest's column stands for it."""
-    inputs = _inputs(case) + ([("result", results)] if results else [])
-    stand_ins = {}
-    for column, path in inputs:
-        for each in [path, *files_behind(path)] if column != "result" else [path]:
-            stand_ins[str(each)] = f"the {column} file"
-            if not each.is_dir() and len(each.name) > 3:  # a shorter one would match the message's own numbers
+    stand_ins = {str(results): "the result folder"} if results else {}
+    for column, path in _inputs(case):
+        for each in [path, *files_behind(path)]:
+            if not each.is_dir() and len(each.name) > 3:  # a shorter name would match the message's own numbers
                 stand_ins[each.name] = "a file"
+            stand_ins[str(each)] = f"the {column} file"
     for text in sorted((text for text in stand_ins if text in message), key=len, reverse=True):
-        # With whatever follows it in a longer path.
-        message = re.sub(rf"(?<!\w){re.escape(text)}(?!\w)(?:[/\\][^\s,:]*)?", stand_ins[text], message)
-    for _, path in inputs:  # files that an index lists, but that are missing
-        message = re.sub(rf"{re.escape(str(path.parent))}[/\\][^,:]*", "a file", message)
-    message = re.sub(r"(?<=lists ).*?(?=, which is missing)", "a file", message)
-    message = _FILE_NAME.sub("a file", message)
+        with_rest_of_path = rf"(?<!\w){re.escape(text)}(?!\w)(?:[/\\][^\s,:]*)?"
+        message = re.sub(with_rest_of_path, stand_ins[text], message)
+    message = _QUOTED.sub("...", message)
     return message[:1].upper() + message[1:]

@@ -1,5 +1,6 @@
 """The files of ``compare``."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,15 @@ from ..core.gaps import broken_at_gaps
 from ..kinetics.markers import describe
 from ..workflows import provenance
 from ..workflows.compare import Comparison, share_time_zero
-from ..workflows.marker_kinds import has_true_zero, is_amplitude, is_ratio
+from ..workflows.marker_kinds import is_amplitude, is_ratio
 from ..workflows.visit import PICTURED, Visit
 from .folder import result_folder
 from .pictures import display_range, map_picture
 from .report import Chart, Picture, Section, Table, Trace, shown, write_report
-from .study_words import HEADLINE_MARKERS, percent, signed, title_of
+from .study_words import HEADLINE_MARKERS, percent, rows_of, signed, title_of
 from .tables import write_table
 
+_FIELD_OVER_LESION = 1.15
 _METHODS = (
     "Each change is a later visit's value less the first's. Where both have a reference ROI that can be believed, "
     "amplitudes are ratios to it. A change's standard error combines those of the fits. It leaves out how much a "
@@ -69,7 +71,7 @@ def _sections(comparison: Comparison) -> list[Section]:
 def _tables(comparison: Comparison, markers: list[str]) -> list[Table]:
     """For each ROI: a row for each marker, and a column for each visit."""
     first = comparison.visits[0]
-    changes = [dict(zip(comparison.table, row, strict=True)) for row in zip(*comparison.table.values(), strict=True)]
+    changes = rows_of(comparison.table)
     tables = []
     for roi, names in comparison.rois.items():
         rows: dict[str, dict[str, str]] = {}
@@ -96,7 +98,7 @@ def _heading(visit: Visit) -> str:
 
 
 def _in_brackets(change: dict) -> str:
-    if np.isfinite(change["relative_change"]) and change["unit"] != "s" and has_true_zero(change["marker"]):
+    if np.isfinite(change["relative_change"]) and change["unit"] != "s":
         return f" ({percent(change['relative_change'])})"
     return f" ({signed(change['change'])})" if np.isfinite(change["change"]) else ""
 
@@ -150,18 +152,11 @@ def _pictures(comparison: Comparison) -> list[Picture]:
     for name in PICTURED:
         if comparable[name] and all(np.isfinite(visit.maps.get(name, np.nan)).any() for visit in visits):
             limits = display_range(np.concatenate([visit.maps[name].ravel() for visit in visits]))
-            for visit in visits:
-                spacing_mm = visit.summary["pane"]["spacing_mm"]
-                pictures.append(
-                    map_picture(
-                        f"{describe(name).title}, visit {visit.name}",
-                        _around_values(_fullest_slice(visit.maps[name])),
-                        visit.summary["units"][name],
-                        None,
-                        spacing_mm and tuple(spacing_mm[-2:]),
-                        limits,
-                    )
-                )
+            planes = _at_one_size([_fullest_slice(visit.maps[name]) for visit in visits], visits)
+            for visit, plane in zip(visits, planes, strict=True):
+                title = f"{describe(name).title}, visit {visit.name}"
+                unit = visit.summary["units"][name]
+                pictures.append(map_picture(title, plane, unit, None, _spacing_mm(visit), limits))
     return pictures
 
 
@@ -170,7 +165,23 @@ def _fullest_slice(values: np.ndarray) -> np.ndarray:
     return slices[np.isfinite(slices).sum(axis=(1, 2)).argmax()]
 
 
-def _around_values(plane: np.ndarray) -> np.ndarray:
-    rows, columns = np.nonzero(np.isfinite(plane))
-    mapped = plane[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
-    return np.pad(mapped, 3, constant_values=np.nan)
+def _spacing_mm(visit: Visit) -> tuple[float, float] | None:
+    """Of a slice's rows and columns."""
+    spacing_mm = visit.summary["pane"]["spacing_mm"]
+    return spacing_mm and (spacing_mm[-2], spacing_mm[-1])
+
+
+def _at_one_size(planes: list[np.ndarray], visits: Sequence[Visit]) -> list[np.ndarray]:
+    """Each in the middle of the same field of view, so that a lesion that shrank looks smaller."""
+    mapped = []
+    for plane in planes:
+        rows, columns = np.nonzero(np.isfinite(plane))
+        mapped.append(plane[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1])
+    spacings = [_spacing_mm(visit) for visit in visits]
+    steps = np.array(spacings) if all(spacings) else np.ones((len(visits), 2))
+    shapes = np.array([plane.shape for plane in mapped])
+    field = _FIELD_OVER_LESION * (shapes * steps).max(axis=0)
+    margins = np.rint((field / steps - shapes) / 2).astype(int)
+    return [
+        np.pad(plane, margin[:, None], constant_values=np.nan) for plane, margin in zip(mapped, margins, strict=True)
+    ]

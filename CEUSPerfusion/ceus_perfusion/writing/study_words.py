@@ -1,7 +1,9 @@
 """How the reports of ``compare`` and ``stats`` word markers and changes."""
 
 import math
+from typing import Any
 
+from ..core.columns import Columns
 from ..kinetics.markers import describe
 from ..workflows.marker_kinds import is_marker
 from .report import shown
@@ -15,6 +17,10 @@ HEADLINE_MARKERS = (
 )
 
 
+def rows_of(table: Columns) -> list[dict[str, Any]]:
+    return [dict(zip(table, cells, strict=True)) for cells in zip(*table.values(), strict=True)]
+
+
 def title_of(marker: str, unit: str | None) -> str:
     title = describe(marker).title if is_marker(marker) else marker
     return f"{title} ({unit})" if unit and unit != "1" else title
@@ -25,4 +31,6 @@ def percent(fraction: float) -> str:
 
 
 def signed(number: float) -> str:
-    return f"+{shown(number)}" if number > 0 else shown(number)
+    if not math.isfinite(number):
+        return shown(None)
+    return f"{number:+.2g}" if abs(number) < 10 else f"{number:+,.0f}"
