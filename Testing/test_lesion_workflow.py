@@ -97,8 +97,8 @@ def test_arrays_give_what_the_command_writes(simulated, tmp_path):
     outlines = outline_lesion(cine, (labels == 1, labels == 2))
     again = measure_lesion(cine, outlines["contrast"], b_mode_roi=outlines["bmode"], from_scribbles=True, hot_spot=3)
     assert again.table.equals(result.table) and again.table.segmenter[0] == "learned"
-    with pytest.raises(InputError, match="1 inside"):
-        measure_lesion(cine, scribbles=100 * labels)
+    with pytest.raises(InputError, match="looks inverted"):
+        measure_lesion(cine, ~outlines["contrast"])
     with pytest.raises(InputError, match="No lesion"):
         measure_lesion(cine)
 
@@ -158,10 +158,10 @@ def test_a_second_lesion_is_never_dropped_in_silence(simulated, tmp_path):
     case = simulated()
     lesion = case.phantom.lesion(case.frame)
     labels = lesion.astype(np.uint8)
-    labels[5:30, 5:35] = 2
+    labels[5:30, 5:35] = 1
     alone, both = (measure_lesion(case.cine, roi) for roi in (lesion, labels))
     assert both.features == pytest.approx(alone.features, nan_ok=True)
     (warning,) = set(both.warnings) - set(alone.warnings)
     assert "2 pieces" in warning and f"{750 / (750 + lesion.sum()):.0%}" in warning
     labels[(labels == 1) & (np.arange(160) > 80)] = 3
-    assert "holds 3 ROIs" in " ".join(measure_lesion(case.cine, save_mask(tmp_path / "three.png", labels)).warnings)
+    assert "holds 2 ROIs" in " ".join(measure_lesion(case.cine, save_mask(tmp_path / "three.png", labels)).warnings)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core.columns import as_columns
-from ..errors import InputError
 from ..progress import Progress, silent
 from ..reading import Cine, Pane
 from ..settings import Settings
@@ -158,16 +157,12 @@ def _drawn(roi: MaskLike | None, scribbles: ScribblesLike | None, cine: Cine, pa
     if isinstance(roi, str | os.PathLike):
         return Drawn(roi=Path(roi))
     if roi is not None:
-        return Drawn(roi=mask_of(roi, cine, pane))
+        return Drawn(roi=np.asarray(roi))
     if isinstance(scribbles, str | os.PathLike):
         return Drawn(scribbles=Path(scribbles))
     if scribbles is None:
         return Drawn()
-    inside, outside = scribbles if len(scribbles) == 2 else _split_labels(np.asarray(scribbles))
+    if not isinstance(scribbles, tuple | list) or len(scribbles) != 2:
+        return Drawn(scribbles=np.asarray(scribbles))
+    inside, outside = scribbles
     return Drawn(scribbles=(mask_of(inside, cine, pane), mask_of(outside, cine, pane)))
-
-
-def _split_labels(labels: np.ndarray) -> ScribblePair:
-    if not np.isin(labels, (0, 1, 2)).all():
-        raise InputError("The scribbles hold values besides 0, 1 and 2. Give 1 inside the lesion and 2 outside it.")
-    return labels == 1, labels == 2

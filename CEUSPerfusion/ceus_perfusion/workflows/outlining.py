@@ -1,7 +1,7 @@
 """From ROIs and scribbles to a lesion's outline in each pane."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,21 +13,21 @@ from ..lesion.outline import outline
 from ..lesion.scribbles import interpret_scribbles
 from ..progress import Progress, silent
 from ..reading import Cine, Pane
-from ..reading.masks.rois import read_mask, read_scribbles
+from ..reading.masks.rois import Mask, MaskLike, is_all_but_a_hole, read_mask, read_scribbles
 from ..reading.screen.twins import to_pane
 from ..settings import Settings
 from .analysis import Analysis
 from .sparse_frames import sparse_frames
 
-type ScribblePair = tuple[np.ndarray, np.ndarray]  # inside, outside
+type ScribblePair = tuple[np.ndarray, np.ndarray]  # inside and outside, of the pane's size
 
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
-    """What the user drew in one pane: files, or masks of the pane's size. An ROI beats scribbles."""
+    """What the user drew in one pane: files or arrays. An ROI beats scribbles."""
 
     roi: Path | np.ndarray | None = None
-    scribbles: Path | ScribblePair | None = None
+    scribbles: Path | np.ndarray | ScribblePair | None = None
 
     @property
     def is_empty(self) -> bool:
@@ -78,13 +78,12 @@ def outline_panes(analysis: Analysis, main: Drawn, b_mode: Drawn, settings: Sett
             outlines[key] = _from_scribbles(analysis, drawn, drawn_on, pane, settings, progress)
             outlines.from_scribbles = True
         elif drawn_on == pane:
-            regions = (
-                {"roi": drawn.roi} if isinstance(drawn.roi, np.ndarray) else read_mask(drawn.roi, cine, pane).regions
-            )
-            outlines[key] = np.any(list(regions.values()), axis=0)
-            if len(regions) > 1:
+            mask = _read_roi(drawn.roi, cine, pane)
+            outlines[key] = mask.union
+            outlines.warnings += mask.warnings
+            if len(mask.regions) > 1:
                 outlines.warnings.append(
-                    f"The mask in the {pane.role} pane holds {len(regions)} ROIs, which are taken as one outline. "
+                    f"The mask in the {pane.role} pane holds {len(mask.regions)} ROIs, which are taken as one outline. "
                     "To measure one of them, give it a mask of its own."
                 )
     return outlines
@@ -93,9 +92,21 @@ def outline_panes(analysis: Analysis, main: Drawn, b_mode: Drawn, settings: Sett
 def read_outline(
     analysis: Analysis, pane: Pane, roi: Path | None, scribbles: Path | None, settings: Settings
 ) -> np.ndarray:
+    """Of one pane, from one of the two files."""
     if roi:
-        return read_mask(roi, analysis.cine, pane).union
-    return _from_scribbles(analysis, Drawn(None, scribbles), pane, pane, settings, silent)
+        return _read_roi(roi, analysis.cine, pane).union
+    return _from_scribbles(analysis, Drawn(scribbles=scribbles), pane, pane, settings, silent)
+
+
+def _read_roi(roi: MaskLike, cine: Cine, pane: Pane) -> Mask:
+    mask = read_mask(roi, cine, pane)
+    if is_all_but_a_hole(mask.union):  # filling the hole would measure the whole picture
+        with _naming(roi):
+            raise InputError(
+                f"The lesion's mask covers {mask.union.mean():.0%} of the pane, all but a hole, so it looks inverted. "
+                "Save it with 0 for the background."
+            )
+    return mask
 
 
 def _from_scribbles(
@@ -103,10 +114,15 @@ def _from_scribbles(
 ) -> np.ndarray:
     source = drawn.scribbles
     assert source is not None
-    pair = read_scribbles(source, analysis.cine, drawn_on) if isinstance(source, Path) else source
+    pair = source if isinstance(source, tuple) else read_scribbles(source, analysis.cine, drawn_on)
     inside, outside = (to_pane(scribble, drawn_on, pane) for scribble in pair)
-    with about(source) if isinstance(source, Path) else nullcontext():
+    with _naming(source):
         return outline_in(analysis, pane, inside, outside, settings, progress)
+
+
+def _naming(source: object) -> AbstractContextManager[None]:
+    """A refusal names the file that it is about, if there is one."""
+    return about(source) if isinstance(source, Path) else nullcontext()
 
 
 def outline_in(
