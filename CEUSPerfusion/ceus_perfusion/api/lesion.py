@@ -60,9 +60,9 @@ class LesionMeasurements:
         tracked = self.computed.tracked
         return data_frame(tracked.fitted.curve_table()) if tracked else None
 
-    def save(self, folder: PathLike) -> None:
-        """Write the files of the ``lesion`` command into a folder."""
-        write_lesion(self.computed, Path(folder))
+    def save(self, folder: PathLike, title: str | None = None) -> None:
+        """Write the ``lesion`` command's files into a folder. ``title``, such as a study's name, heads the report."""
+        write_lesion(self.computed, Path(folder), title=title)
 
 
 def measure_lesion(

@@ -44,7 +44,7 @@ def lesion_summary(lesion: Lesion) -> dict[str, Any]:
     return summary
 
 
-def write_lesion(lesion: Lesion, out: Path) -> None:
+def write_lesion(lesion: Lesion, out: Path, from_scribbles: bool = False, title: str | None = None) -> None:
     cine = lesion.analysis.cine
     tables: dict[str, Columns] = {"features": as_columns([lesion.row()])}
     masks = dict(lesion.outlines)
@@ -52,7 +52,7 @@ def write_lesion(lesion: Lesion, out: Path) -> None:
         tables["tic"] = tracked.fitted.curve_table()
         tables["motion"] = tracked.aligned.table(lesion.outlines["contrast"])
         masks["hot_spot"] = tracked.hot_spot.mask
-    title = "Lesion features of a simulated cine" if lesion.analysis.simulated else "Lesion features"
+    heading = common.report_title("Lesion features", lesion.analysis.simulated, title)
     with result_folder(out, "lesion", _summary(lesion)) as staged:
         for name, table in tables.items():
             write_table(staged.path(f"{name}.csv"), table)
@@ -62,7 +62,7 @@ def write_lesion(lesion: Lesion, out: Path) -> None:
             write_image(
                 path, mask.astype(np.uint8), pane.spacing_mm, cine.reference_frame, origin_mm=origin_of(cine, pane)
             )
-        write_report(staged.path("report.html"), title, _sections(lesion, tables), lesion.warnings)
+        write_report(staged.path("report.html"), heading, _sections(lesion, tables), lesion.warnings)
 
 
 def _summary(lesion: Lesion) -> dict[str, Any]:
