@@ -6,12 +6,14 @@ from numpy.typing import ArrayLike
 _SHORTEST_GAP = 4  # usual steps between samples; a breath's few dropped frames are no gap
 
 
+def longest_step_s(times_s: np.ndarray) -> float:
+    """Between two samples of one clip. A longer one is a gap."""
+    return _SHORTEST_GAP * float(np.median(np.diff(times_s))) if len(times_s) > 1 else np.inf
+
+
 def follows_gap(times_s: np.ndarray) -> np.ndarray:
     """Whether each sample is the first after a gap."""
-    steps_s = np.diff(times_s, prepend=times_s[0])
-    if len(times_s) < 2:
-        return np.zeros(len(times_s), bool)
-    return steps_s > _SHORTEST_GAP * np.median(steps_s[1:])
+    return np.diff(times_s, prepend=times_s[0]) > longest_step_s(times_s)
 
 
 def broken_at_gaps(times_s: ArrayLike, values: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

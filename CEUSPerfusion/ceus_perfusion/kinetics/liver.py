@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.gaps import follows_gap
+from ..core.gaps import follows_gap, longest_step_s
 from ..core.quantity import Quantity
 
 SET_TIMES_S = (60, 120, 180, 300)
@@ -54,6 +54,7 @@ class Reference:
     scale: str  # grey, db or linear
     dynamic_range: float | None
     washout_db: float
+    noise_floor: float = np.inf  # the signal of a pixel without contrast or echoes of tissue, where it is known
 
     @property
     def knows_decibels(self) -> bool:
@@ -115,11 +116,11 @@ def read_against(reference: Reference, curves: Any, baselines: np.ndarray) -> di
     """The features of each curve. ``curves`` is an array of curves by samples, or anything that slices like one."""
     size = max(1, _CELLS_AT_A_TIME // len(reference.times_s))
     blocks = [slice(start, start + size) for start in range(0, len(baselines), size)]
-    parts = [Comparison(reference, curves[block], baselines[block]).features() for block in blocks]
+    parts = [SideBySide(reference, curves[block], baselines[block]).features() for block in blocks]
     return {name: np.concatenate([part[name] for part in parts]).astype(np.float32) for name in parts[0]}
 
 
-class Comparison:
+class SideBySide:
     """Curves beside the reference, as echo power. Arrays are curves by samples, and 0 where a sample is missing."""
 
     def __init__(self, reference: Reference, curves: np.ndarray, baselines: np.ndarray) -> None:
@@ -129,8 +130,8 @@ class Comparison:
         normal = reference.power(reference.curve)
         own_baseline = reference.power(baselines)[:, None]
         normal_baseline = reference.power(reference.baseline)
-        # What one baseline has over the other is an echo of tissue, and no contrast.
-        noise_floor = np.minimum(own_baseline, normal_baseline)
+        # What a baseline has over the noise is an echo of tissue, which would hide how dark a lesion turns.
+        noise_floor = np.minimum(own_baseline, reference.power(min(reference.baseline, reference.noise_floor)))
         darkest = np.maximum(noise_floor / 2, 1e-9)
         self.known = np.isfinite(own + own_baseline + normal)
         self.own = np.where(self.known, np.maximum(own - own_baseline + noise_floor, darkest), 0)
@@ -220,8 +221,7 @@ class Comparison:
         onset_s = np.append(self.times_s, np.nan)[onset]
         seen_before = self.known & (np.arange(len(self.times_s)) < onset[:, None])
         last_seen_s = np.max(np.where(seen_before, self.times_s, 0), axis=1)  # or the injection
-        gap_starts = np.append(follows_gap(self.times_s), False)
-        in_gap = np.isfinite(onset_s) & (gap_starts[onset] | ~seen_before.any(axis=1))
+        in_gap = onset_s - last_seen_s > longest_step_s(self.times_s)
         return {"washout_onset": onset_s, "washout_not_before": np.where(in_gap, last_seen_s, np.nan)}
 
     def _pattern(self, onset: np.ndarray) -> np.ndarray:

@@ -1,0 +1,87 @@
+"""The report's section on the ROIs against the reference ROI, in a liver reader's words."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..core.columns import REFERENCE
+from ..core.gaps import broken_at_gaps
+from ..kinetics.liver import NEAR_SET_TIME_S, PATTERNS, SET_TIMES_S, Reference, decibels
+from ..workflows.liver import Liver
+from .report import Chart, Picture, Section, Table, Trace, colour_of, shown
+
+PICTURED = ("pattern", "arterial_db", "washout_onset", *(f"relative_db_{time_s}s" for time_s in SET_TIMES_S))
+
+
+def liver_sections(liver: Liver | None, curves: Mapping[str, np.ndarray], pictures: Sequence[Picture]) -> list[Section]:
+    """``curves`` are the ROIs' and the reference's measured means, and ``pictures`` the maps named in PICTURED."""
+    if liver is None or liver.reference is None:
+        return []
+    if not liver.is_bolus:
+        return [Section("Against the reference", items=pictures)]
+    reference = liver.reference
+    text = " ".join(_in_words(roi, own, reference) for roi, own in liver.features.items())
+    items: list[Chart | Picture | Table] = []
+    if reference.knows_decibels:
+        items += [_table(liver), _level_chart(reference, curves), _relative_chart(liver, reference)]
+        text += (
+            f" Washout means staying {reference.washout_db:g} dB or more under the reference. A level at a set time is "
+            f"the mean over the frames within {NEAR_SET_TIME_S} s of it."
+        )
+    text += " Times count from time zero, which should be the injection. These are features, and no LI-RADS category."
+    return [Section("Against the reference", text, [*items, *pictures])]
+
+
+def _in_words(roi: str, features: Mapping[str, float], reference: Reference) -> str:
+    sentences = []
+    if features["arterial_db"] > reference.washout_db:
+        sentences.append(f"Early on, {roi} is up to {features['arterial_db']:.0f} dB brighter than the reference.")
+    elif np.isfinite(features["arterial_db"]):
+        sentences.append(f"Early on, {roi} is no brighter than the reference.")
+    elif np.isfinite(features["pattern"]):
+        sentences.append(f"The pattern of {roi} is: {PATTERNS[int(features['pattern'])]}.")
+    else:
+        return f"Too little of {roi} is seen to compare it."
+    if np.isfinite(features["washout_not_before"]):
+        sentences.append(f"It washes out from some time {_onset(features)}, when nothing was recorded.")
+    elif np.isfinite(features["washout_onset"]):
+        sentences.append(f"It stays darker from {_onset(features)} on.")
+    else:
+        sentences.append(f"It shows no washout by {reference.times_s[-1]:.0f} s, when the recording ends.")
+    return " ".join(sentences)
+
+
+def _onset(features: Mapping[str, float]) -> str:
+    if np.isfinite(features["washout_not_before"]):
+        return f"between {features['washout_not_before']:.0f} and {features['washout_onset']:.0f} s"
+    return f"{features['washout_onset']:.0f} s" if np.isfinite(features["washout_onset"]) else "none"
+
+
+def _table(liver: Liver) -> Table:
+    rois = list(liver.features.values())
+    titles = {"arterial_db": "Arterial", "rim_arterial_db": "Arterial, rim", "core_arterial_db": "Arterial, core"}
+    titles |= {f"relative_db_{time_s}s": f"At {time_s} s" for time_s in SET_TIMES_S}
+    columns = {"ROI": list(liver.features), "Washout": [_onset(own) for own in rois]}
+    for name, title in titles.items():
+        levels_db = [own.get(name, np.nan) for own in rois]
+        if np.isfinite(levels_db).any():
+            columns[title] = [f"{level:+.1f} dB" if np.isfinite(level) else shown(None) for level in levels_db]
+    return Table("", columns)
+
+
+def _level_chart(reference: Reference, curves: Mapping[str, np.ndarray]) -> Chart:
+    traces = [
+        Trace(name, *broken_at_gaps(reference.times_s, decibels(reference.power(curve))), colour=colour_of(name, index))
+        for index, (name, curve) in enumerate(curves.items())
+    ]
+    return Chart("Measured curves", "Time (s)", "Signal (dB over black)", traces)
+
+
+def _relative_chart(liver: Liver, reference: Reference) -> Chart:
+    traces = [
+        Trace(roi, *broken_at_gaps(reference.times_s, levels_db), colour=colour_of(roi, index))
+        for index, (roi, levels_db) in enumerate(liver.relative_db.items())
+    ]
+    ends_s = reference.times_s[[0, -1]]
+    traces.append(Trace("washout", ends_s, [-reference.washout_db] * 2, "dashed", colour_of(REFERENCE, 0)))
+    return Chart("Against the reference", "Time (s)", "Brighter than the reference (dB)", traces)
