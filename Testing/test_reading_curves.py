@@ -75,8 +75,19 @@ def test_a_column_of_phases_does_not_cut_a_curve(saved):
     assert {name: list(curve) for name, curve in read.values.items()} == {"a": list(FIRST)}
 
 
-def test_rois_that_were_sampled_in_turn_stay_apart(saved):
-    read = read_curves(saved(stacked(delay_s=0.25).sort_values("time_s")))
+def test_a_curve_called_mean_is_no_row_of_totals(saved):
+    table = stacked(names=("max", "mean"))[["roi", "time_s", "value"]]
+    for rows in (table, table.sort_values("time_s", kind="stable")):
+        assert_curves(read_curves(saved(rows)), {"max": FIRST, "mean": SECOND})
+
+
+def test_an_id_that_never_changes_is_no_curve(saved):
+    assert_curves(read_curves(saved(stacked()[:60])), {"value": FIRST})
+
+
+@pytest.mark.parametrize(("column", "names"), [("roi", (1, 2)), ("Bereich", ("roi 1", "roi 2"))])
+def test_rois_that_were_sampled_in_turn_stay_apart(saved, column, names):
+    read = read_curves(saved(stacked(column, names, delay_s=0.25).sort_values("time_s")))
     np.testing.assert_array_equal([read.values["roi 1"][::2], read.values["roi 2"][1::2]], [FIRST, SECOND])
     assert np.isnan(read.values["roi 1"][1::2]).all()
 
@@ -94,7 +105,7 @@ def test_rois_that_were_sampled_in_turn_stay_apart(saved):
     ({"Time (h)": TIMES / 3600, "a": FIRST}, "not in s, ms or min"),
     ({"Time (min:sec)": TIMES / 100, "a": FIRST}, "not in s, ms or min"),
     ({"Time": TIMES / 60, "a": FIRST}, "may be minutes"),
-    ({"Frame time (ms)": np.full(len(TIMES), 33.3), "a": FIRST}, "time repeats"),
+    ({"Frame time (ms)": np.full(len(TIMES), 33.3), "a": FIRST}, "same in every row"),
     ({"time_s": [*TIMES[:50], *[None] * 10], "a": FIRST}, "row 52.*no time"),
     ({"time_s": TIMES, "a": FIRST, "time_s.1": 2 * TIMES, "b": SECOND}, "different times"),
     ({"time_s": TIMES, "a": FIRST, "": SECOND.round().astype(int)}, "column 3 holds numbers and has no name"),
@@ -152,6 +163,7 @@ def test_frame_numbers_never_stand_in_for_an_empty_time_column(saved):
     "Time (s)  a\n0  1\n1.5  2\n90  3\n",
     "| time_s | a |\n|---|---|\n| 0 | 1 |\n| 1.5 | 2 |\n| 90 | 3 |\n",
     "time_s,a\n0,1\n----,----\n1.5,2\n90,3\n",
+    "Time since injection,a\ns,-\n0,1\n1.5,2\n90,3\n",
     "Time, s;a\n0;1\n1,5;2\n90;3\nMax;3\n",
     "ROI,Time to peak (s),Rise time (s)\n1,12,5\n\ntime_s,a\n0,1\n1.5,2\n90,3\n",
 ])  # fmt: skip

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import InputError
-from .long_form import grouping_columns, side_by_side, times_repeat
+from .long_form import grouping_columns, names_id, side_by_side, times_repeat
 from .names import COUNTER_WORDS, may_name_time, stated_unit, time_units, words_of
 from .table import Table, TableSource
 from .times import read_timed_table
@@ -90,7 +90,9 @@ def _why_no_curve(name: str, values: np.ndarray) -> str | None:
     if len(words) > 1 and may_name_time(name) and time_units(name):
         return "a time"
     is_ramp = len(values) > _SHORTEST_RUN and bool((np.diff(values) == 1).all())
-    if is_ramp or (words and words <= COUNTER_WORDS and not (values % 1 > 0).any()):
+    is_count = bool(words) and words <= COUNTER_WORDS and not (values % 1 > 0).any()
+    is_one_id = names_id(name) and np.ptp(values) == 0 and values[0] > 0
+    if is_ramp or is_count or is_one_id:
         return "an index"
     return None
 

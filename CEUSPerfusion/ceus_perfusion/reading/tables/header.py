@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...errors import InputError
 from .cells import is_value
-from .sheets import Row, Sheet
+from .sheets import PastLimitError, Row, Sheet
 from .text import SEPARATORS
 
 _HEAD_ROWS = 300  # the header is looked for among so many filled rows,
@@ -52,10 +52,9 @@ def find_header(path: Path, sheets: list[Sheet], key: Key) -> Header:
         except InputError as refusal:  # under the wrong separator, a good file may look bad
             refusals.append(refusal)
     best = max(candidates, key=lambda header: header.likeness, default=None)
-    if refusals and not (best and best.likeness.surest_key):
-        raise next((each for each in refusals if "columns" in str(each)), refusals[0])
-    if refusals and best and best.sheet.title:
-        raise refusals[0]
+    is_explained = best is not None and best.sheet.separator and best.likeness.surest_key
+    if refusals and not is_explained:
+        raise max(refusals, key=lambda refusal: isinstance(refusal, PastLimitError))
     if best is None or not best.likeness.has_words:
         raise InputError(f"{path} has no header row. Name the columns in a row above the values.")
     _check_one_sheet(path, best, candidates)

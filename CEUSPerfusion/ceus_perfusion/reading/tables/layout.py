@@ -104,9 +104,15 @@ def _is_remark(cells: list[str], header: list[str], width: int) -> bool:
 
 def _without_notes_below(path: Path, rows: Iterator[Row], width: int, may_be_short: bool) -> Iterator[Row]:
     held: list[Row] = []  # notes and totals, unless the table goes on
+    totals_seen = set()  # one that comes again names a curve of a long table
     last_number = 0
     for row in rows:
-        if last_number and len(held) < _MOST_NOTES and _may_be_note(row, width, bool(held), last_number):
+        start = row.cells[0].strip()
+        is_total = bool(_TOTAL.fullmatch(start)) and start not in totals_seen
+        if is_total:
+            totals_seen.add(start)
+        stands_apart = bool(held) or row.number > last_number + 1
+        if last_number and len(held) < _MOST_NOTES and (is_total or _may_be_note(row.cells, width, stands_apart)):
             held.append(row)
             continue
         for each in (*held, row):
@@ -115,12 +121,9 @@ def _without_notes_below(path: Path, rows: Iterator[Row], width: int, may_be_sho
         last_number = row.number
 
 
-def _may_be_note(row: Row, width: int, follows_note: bool, last_number: int) -> bool:
-    start = row.cells[0].strip()
-    if _TOTAL.fullmatch(start):
-        return True
-    is_lone = width > 1 and filled_width(row.cells) == 1
-    stands_apart = follows_note or row.number > last_number + 1
+def _may_be_note(cells: list[str], width: int, stands_apart: bool) -> bool:
+    start = cells[0].strip()
+    is_lone = width > 1 and filled_width(cells) == 1
     return is_lone and (stands_apart or " " in start or not any(map(str.isalnum, start)))
 
 

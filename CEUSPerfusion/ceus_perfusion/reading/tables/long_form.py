@@ -1,6 +1,7 @@
 """Tables that stack several curves in one column, with another column to say whose each row is."""
 
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def grouping_columns(table: Table, names: list[str], times_s: np.ndarray) -> lis
     labels = [name for name in few if not table.is_numeric(name) and (name in regions or "" not in values[name])]
     ids = [name for name in few if _is_id(name, values[name])]
     if not times_repeat(times_s):  # the regions may have been sampled in turn
-        return [name for name in regions if name in labels + ids][:1]
+        return [name for name in labels + ids if name in regions or _alternates(table.text(name))][:1]
     most_repeats = np.unique(times_s, return_counts=True)[1].max()
     one_per_repeat = [name for name in few if len(values[name]) == most_repeats]
     choices = [[name] for name in labels + ids + one_per_repeat] + [list(dict.fromkeys(labels + ids))]
@@ -69,11 +70,19 @@ def side_by_side(
     return wide.index.to_numpy(), curves
 
 
+def names_id(name: str) -> bool:
+    return bool(words_of(name)) and set(words_of(name)) <= _ID_WORDS
+
+
+def _alternates(cells: list[str]) -> bool:
+    changes = sum(one != other for one, other in pairwise(cells))
+    return changes > len(cells) / 2
+
+
 def _is_id(name: str, values: set[str]) -> bool:
     """A curve may be called ROI too, but its values are not the first few whole numbers."""
     are_first_numbers = all(value.isdecimal() and int(value) <= max(len(values), 9) for value in values)
-    words = set(words_of(name))
-    return words <= _ID_WORDS and (are_first_numbers or not words <= _REGION_WORDS)
+    return names_id(name) and (are_first_numbers or not set(words_of(name)) <= _REGION_WORDS)
 
 
 def _identifies_rows(table: Table, groups: list[str], times_s: np.ndarray) -> bool:

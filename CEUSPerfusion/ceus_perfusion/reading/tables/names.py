@@ -45,3 +45,9 @@ def may_name_time(name: str) -> bool:
     unit = stated_unit(name).lower()
     has_time_unit = unit in SECONDS_PER and unit != "us"
     return names_time(name) or has_time_unit or bool(set(words_of(name)) & (_TIME_WORDS - {"t"}))
+
+
+def time_likelihood(name: str) -> int:
+    """2 for Time (s); 1 for Time to peak, or for a bare unit, which may stand in a row of units; else 0."""
+    is_sure = names_time(name) and bool(set(words_of(name)) & _TIME_WORDS)
+    return 2 if is_sure else int(may_name_time(name))

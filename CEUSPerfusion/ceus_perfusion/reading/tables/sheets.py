@@ -11,6 +11,10 @@ from ..limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 SPREADSHEET_ROWS = 2**20  # all that Excel has
 
 
+class PastLimitError(InputError):
+    pass
+
+
 class Row(NamedTuple):
     number: int  # as an editor or a spreadsheet shows it
     cells: list[str]
@@ -28,7 +32,7 @@ def check_table_size(path: Path, rows: int, columns: int) -> None:
     sizes = {"rows": (rows, MAX_ROWS), "columns": (columns, MAX_COLUMNS), "cells": (rows * columns, MAX_CELLS)}
     for what, (size, limit) in sizes.items():
         if size > limit:
-            raise InputError(f"{path} is past the limit of {limit:,} {what}. Split or subsample it.")
+            raise PastLimitError(f"{path} is past the limit of {limit:,} {what}. Split or subsample it.")
 
 
 def check_bytes(path: Path, size: int, limit: int, what: str) -> None:

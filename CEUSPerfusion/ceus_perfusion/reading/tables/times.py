@@ -7,7 +7,7 @@ import numpy as np
 
 from ...errors import InputError
 from .cells import CLOCK, is_missing, is_number, is_value, tidy
-from .names import COUNTER_WORDS, may_name_time, names_time, stated_unit, time_units, words_of
+from .names import COUNTER_WORDS, may_name_time, names_time, stated_unit, time_likelihood, time_units, words_of
 from .table import Table, TableSource, read_table
 
 # An exam is sampled more often than this, and lasts between these, if its times are seconds.
@@ -28,10 +28,12 @@ class TimedTable:
 
 
 def read_timed_table(source: TableSource) -> TimedTable:
-    table = read_table(source, lambda name: may_name_time(name) + names_time(name), numeric_key=True, units=True)
+    table = read_table(source, time_likelihood, numeric_key=True, units=True)
     name, *others = _time_columns(table)
     table = _without_rows_below(table, name)
     times_s = _seconds(table, name)
+    if len(times_s) > 1 and not np.ptp(times_s):
+        raise InputError(f"{table.path}: column {name!r} is the same in every row. Give each row's own time.")
     warnings = []
     if not _has_unit(table, name):
         _check_seconds_likely(table, name, times_s)
