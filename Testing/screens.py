@@ -31,6 +31,8 @@ class Screen:
     text: bool = True
     calipers: bool = False
     quality: int = 0  # of JPEG; 0 for none
+    bubbles: float = 0.0  # for each pixel at the peak. They take the place of a smooth enhancement
+    bubble_px: float = 1.2
     count: int = 16
     seed: int = 0
 
@@ -60,10 +62,18 @@ class Screen:
         field = cv2.GaussianBlur(self._random.normal(size=self.shape), (0, 0), 1.5 * sigma_px, sigmaY=sigma_px)
         return field / field.std()
 
+    def _strewn(self, density):
+        """Single bubbles on black, over 30 dB."""
+        powers = (self._random.random(self.shape) < density) * self._random.exponential(300, self.shape)
+        echo = cv2.GaussianBlur(powers, (0, 0), self.bubble_px) * 2 * np.pi * self.bubble_px**2
+        return 255 / 30 * 10 * np.log10(np.maximum(echo, 1))
+
     def _frame(self, index):
         frame, phase = np.full((*self.size, 3), self.background, np.uint8), 6 * max(index / self.count - 0.15, 0)
         bolus = phase * np.exp(1 - phase) if self.enhances else 0.5
         contrast = self.baseline + bolus * (110 * self.lesion + 50 * (not self.lesion_only))
+        if self.bubbles:
+            contrast = self._strewn(self.bubbles * bolus * (1 + 3 * self.lesion))
         b_mode = np.roll(self._anatomy, round(self.breathing_px * np.sin(index)), axis=0)
         for box, grey, palette in (
             (self.b_mode, b_mode, GREY),

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,7 +7,7 @@ from scanner_files import write_dicom
 from screens import AMBER, Screen, random_screen
 
 from ceus_perfusion import InputError, read_cine
-from ceus_perfusion.reading import ArrayFrames, describe_cine
+from ceus_perfusion.reading import ArrayFrames, Box, describe_cine
 from ceus_perfusion.reading.levels import luminance
 from ceus_perfusion.reading.screen.tint import find_tint
 from ceus_perfusion.settings import DEFAULTS
@@ -178,3 +179,53 @@ def test_any_frames_give_panes_within_the_frame(shape, patches, side):
     assert 0 <= cine.reference_frame < shape[0] and not (cine.overlay & ~cine.scanned).any()
     if cine.panes[0].role != "unknown":
         assert (np.diff(find_tint(cine).levels) >= 0).all()
+
+
+@pytest.mark.parametrize("bubbles", [0.0005, 0.004])
+@pytest.mark.parametrize("layout", [
+    {"side": "whole"},
+    {"side": "whole", "bold": True, "quality": 70},
+    {"side": "whole", "text": False, "margins": (0, 0, 0, 0)},
+    {"side": "left", "gap": 0, "text": False, "margins": (0, 0, 0, 0)},
+    {"side": "right", "tinted": True, "quality": 90},
+    {"side": "bottom", "fan": True, "banner": True},
+])  # fmt: skip
+def test_single_bubbles_on_black_are_tissue_and_not_writing(layout, bubbles):
+    screen = Screen(bubbles=bubbles, noise=0, **layout)
+    cine = screen.cine()
+    assert len(cine.panes) == len(screen.boxes) and cine.contrast.overlap(screen.contrast) > 0.8 * screen.sector.sum()
+    assert screen.contrast.crop(cine.scanned)[screen.sector].mean() > 0.95
+    assert not (cine.scanned & screen.writing & ~screen.tissue).any()
+
+
+def test_a_still_of_speckle_on_black_beside_b_mode_keeps_both_and_no_writing():
+    screen = Screen(tinted=True, bubbles=0.02, noise=0, gap=4)
+    for cine in (described(screen.frames[5:6]), described(screen.frames[5:6], contrast_pane="right")):
+        assert [pane.role for pane in cine.panes] == ["b-mode", "contrast"]
+        assert cine.contrast.bounds == pytest.approx(screen.contrast.bounds, abs=2)
+        assert cine.scanned[screen.tissue].mean() > 0.98 and not (cine.scanned & screen.writing).any()
+
+
+@pytest.mark.parametrize("ink", [70, 255])
+def test_a_page_of_writing_beside_the_picture_is_not_taken_for_speckle(ink):
+    frame = np.pad(Screen(side="whole", text=False).frames[5], ((0, 0), (0, 200), (0, 0)))
+    for row in range(30, 230, 13):
+        cv2.putText(
+            frame, "DOE JANE 1961 ID 4711", (240, row), cv2.FONT_HERSHEY_SIMPLEX, 0.45, [ink] * 3, 1, cv2.LINE_AA
+        )
+    assert not described([frame]).scanned[:, 235:].any()
+
+
+@pytest.mark.parametrize("gains", [[1], BOLUS[1::3].ravel()], ids=["still", "cine"])
+def test_the_philips_screen_keeps_its_tissue_and_none_of_its_text(gains, real_data):
+    screen = read_cine(real_data / "philips-dual-screen.png").frames.colour(0)
+    contrast, b_mode = Box(83, 144, 462, 568), Box(550, 144, 462, 568)
+    frames = np.array([screen] * len(gains))
+    for frame, gain in zip(frames, gains, strict=True):
+        contrast.crop(frame)[:] = contrast.crop(frame) * gain
+    cine = described(frames)
+    assert (cine.contrast.bounds, cine.b_mode.bounds) == (contrast.bounds, b_mode.bounds)
+    assert contrast.crop(cine.scanned).mean() > 0.99 and b_mode.crop(cine.scanned).mean() > 0.99
+    assert cine.scanned.sum() == contrast.crop(cine.scanned).sum() + b_mode.crop(cine.scanned).sum()
+    depth_label = Box(452, 702, 40, 16)  # it lies half on the tissue
+    assert not depth_label.crop(cine.scanned & (frames.min(axis=(0, 3)) > 230)).any()

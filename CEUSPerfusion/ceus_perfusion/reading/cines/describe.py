@@ -127,9 +127,10 @@ def _times(clip: Clip, settings: Settings) -> tuple[np.ndarray | None, str, tupl
     """The frames' times, where they came from, and any warning."""
     count = clip.frames.count
     if settings.times:
-        from ..tables.curves import read_times
+        from ..tables.times import read_timed_table
 
-        return _checked(read_times(settings.times), count, settings.times), "--times", ()
+        table = read_timed_table(settings.times)
+        return _checked(table.times_s, count, settings.times), "--times", tuple(table.warnings)
     has_given_rate = clip.times_source.startswith("--fps")  # joined clips, which keep their gaps
     if clip.times_s is not None and (has_given_rate or not settings.fps):
         warnings = () if has_given_rate else clip.times_warnings

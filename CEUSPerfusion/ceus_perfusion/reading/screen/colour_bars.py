@@ -22,7 +22,8 @@ def find_bars(screen: np.ndarray, whole: bool = True) -> Iterator[tuple[np.ndarr
             turned = np.ascontiguousarray(upright[::-1] if is_inverted else upright)
             for box in _upright_bars(luminance(turned), whole):
                 ramp = along(box.crop(turned))[::-1]
-                x, y = box.x, len(turned) - box.y - box.height if is_inverted else box.y
+                x = box.x
+                y = len(turned) - box.y - box.height if is_inverted else box.y
                 yield ramp, Box(y, x, box.height, box.width) if is_level else Box(x, y, box.width, box.height)
 
 

@@ -8,13 +8,16 @@ import numpy as np
 
 from ...errors import InputError
 from ..cine import Box, Pane, Role, Spacing
-from .analysis import Screen, bounding, painted
+from .analysis import Screen
+from .morphology import bounding, painted
 from .splitting import Split, halves, splits
 
 _UNALIGNED = (
     "One pane is black at its edges, so its place was inferred from the other's. Check it on the reference frame; "
     "--contrast-pane X,Y,W,H sets it."
 )
+_BY_LOOKS = "Neither pane is seen to enhance, so the darker, amber one is taken for contrast; --contrast-pane sets it."
+_AMBER_WARMTH = 0.3  # red less blue, over green
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,21 +43,47 @@ def find_panes(
         return (_pane(whole, "contrast", regions),), "--contrast-pane", ()
     boxes: Sequence[Box] = regions
     notes: tuple[str, ...] = ()
-    if len(regions) == 1 and len(screen.sample) > 1:
-        for split in splits(screen, regions[0]):
-            if _shows_two_panes(screen, split, layout):
-                boxes, source, notes = split.boxes, "the pixels", () if split.is_aligned else (_UNALIGNED,)
-                break
+    if len(regions) == 1 and (split := _find_split(screen, regions[0], layout, is_told=bool(choice))):
+        boxes = split.boxes
+        source = "the pixels"
+        notes = () if split.is_aligned else (_UNALIGNED,)
     if isinstance(choice, tuple):
         return _boxed(Box(*choice), boxes, regions, layout), "--contrast-pane", ()
     if choice:
         return _sided(choice, boxes, regions, layout), "--contrast-pane", ()
     if len(boxes) == 1:
         return (_pane(boxes[0], "contrast" if len(screen.sample) > 1 else "b-mode", regions),), source, ()
-    contrast = _enhancing(screen, boxes)
-    if contrast is None:
-        return tuple(_pane(box, "unknown", regions) for box in boxes), source, notes
-    return _with_roles(boxes, contrast, regions), f"{source}; contrast is the one that enhances", notes
+    if (contrast := _enhancing(screen, boxes)) is not None:
+        return _with_roles(boxes, contrast, regions), f"{source}; contrast is the one that enhances", notes
+    if (contrast := _amber_and_darker(screen, boxes, layout)) is not None:
+        return _with_roles(boxes, contrast, regions), f"{source}; contrast is the amber one", (*notes, _BY_LOOKS)
+    return tuple(_pane(box, "unknown", regions) for box in boxes), source, notes
+
+
+def _find_split(screen: Screen, region: Box, layout: Layout, is_told: bool) -> Split | None:
+    """A still shows no enhancement, so unless the user names a pane it must look like contrast beside B-mode."""
+    for split in splits(screen, region):
+        may_split = len(screen.sample) > 1 or is_told or _amber_and_darker(screen, split.boxes, layout) is not None
+        if may_split and _shows_two_panes(screen, split, layout):
+            return split
+    return None
+
+
+def _amber_and_darker(screen: Screen, boxes: Sequence[Box], layout: Layout) -> int | None:
+    """Of two panes, the one that looks as scanners show contrast beside a grey B-mode pane."""
+    if len(boxes) != 2:
+        return None
+    colours = [_mean_colour(layout, box) for box in boxes]
+    warmths = [(red - blue) / green for red, green, blue in colours]
+    amber = int(np.argmax(warmths))
+    if warmths[amber] < _AMBER_WARMTH or abs(warmths[1 - amber]) > _AMBER_WARMTH / 4:
+        return None
+    dark_levels = [np.quantile(box.crop(screen.mean)[_shown(screen, box)], 0.25) for box in boxes]
+    return amber if dark_levels[amber] < dark_levels[1 - amber] else None
+
+
+def _mean_colour(layout: Layout, box: Box) -> np.ndarray:
+    return np.array(cv2.mean(box.crop(layout.colours))[:3]) + 1  # so that black can be divided by
 
 
 def _pane(box: Box, role: Role, regions: Sequence[Pane]) -> Pane:
@@ -95,7 +124,8 @@ def _twin(box: Box, found: Sequence[Box], regions: Sequence[Pane]) -> Box | None
 
 
 def _sided(side: str, boxes: Sequence[Box], regions: Sequence[Pane], layout: Layout) -> tuple[Pane, ...]:
-    stacked, place = side in ("top", "bottom"), 0 if side in ("left", "top") else -1
+    stacked = side in ("top", "bottom")
+    place = 0 if side in ("left", "top") else -1
     are_stacked = abs(boxes[-1].y - boxes[0].y) > abs(boxes[-1].x - boxes[0].x)
     if len(regions) > 1 and are_stacked != stacked:
         sides = "top or bottom" if are_stacked else "left or right"
@@ -111,9 +141,15 @@ def _sided(side: str, boxes: Sequence[Box], regions: Sequence[Pane], layout: Lay
     return _with_roles(boxes, place % len(boxes), regions)
 
 
+def _shown(screen: Screen, box: Box) -> np.ndarray:
+    picture = box.crop(screen.solid) | box.crop(screen.bubbles)
+    unmarked = ~box.crop(screen.marks)
+    return next((mask for mask in (picture, unmarked) if mask.any()), ~unmarked)
+
+
 def _course(screen: Screen, box: Box) -> np.ndarray:
     """A pane's mean level in each sampled frame, without single flashes."""
-    shown = np.ascontiguousarray(box.crop(screen.solid) if box.crop(screen.solid).any() else ~box.crop(screen.marks))
+    shown = _shown(screen, box)
     levels = np.array([cv2.mean(box.crop(frame), shown.view(np.uint8))[0] for frame in screen.sample])
     return np.median([levels[:-2], levels[1:-1], levels[2:]], axis=0) if len(levels) > 6 else levels
 
@@ -139,7 +175,7 @@ def _shows_two_panes(screen: Screen, split: Split, layout: Layout) -> bool:
         return False
     if split.are_twins:
         return True
-    first, second = (np.array(cv2.mean(box.crop(layout.colours))[:3]) + 1 for box in split.boxes)
+    first, second = (_mean_colour(layout, box) for box in split.boxes)
     return bool(abs(first / first.sum() - second / second.sum()).max() > 0.04)
 
 

@@ -2,85 +2,110 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ..cine import Box, Pane
-from .analysis import Screen, bounding, morphed, painted, words
+from .analysis import Screen
+from .lettering import BRIGHT_INK, STROKE_PX, find_strokes_on_tissue, words
+from .morphology import bounding, convex_hull, dilated, morphed, outline, painted
+from .speckle import are_many
 
 _MARGIN_PX = 7  # kept clear around writing, for its soft edges and compression's ripples
 _FEW_MARKS_PX = 60  # fewer than a word has
+_EDGE_BAND_PX = 20  # a line of writing
+_FEWEST_FOR_OVERLAY = 8  # sampled frames: in fewer, speckle stands still by chance
 
 
 def find_scanned(screen: Screen, panes: Sequence[Pane]) -> np.ndarray:
     scanned = np.zeros(screen.low.shape, bool)
-    solids = [pane.crop(screen.solid) for pane in panes]
     are_twins = len(panes) == 2 and panes[0].is_twin_of(panes[1])
-    for pane, own in zip(panes, solids, strict=True):
-        inside = _filled(_outline(own), pane)
-        bright_words = words(pane.crop(screen.marks) & (pane.crop(screen.high) > 120))  # as between two fans
-        inside &= own | ~morphed(bright_words, cv2.MORPH_DILATE, 2 * _MARGIN_PX)
-        if (pane.crop(screen.bare) & ~inside).sum() <= 0.2 * (~inside).sum() and own.mean() > 0.5:
-            pane.crop(scanned)[:] = True  # no screen shows around the picture
-            continue
-        writing = pane.crop(screen.marks) & ~inside
+    for pane in panes:
         # Tissue that never enhances still shows in B-mode.
-        extent = _extent(screen, pane, solids[0] | solids[1] if are_twins else own, writing)
-        pane.crop(scanned)[:] |= extent & (inside | ~morphed(writing, cv2.MORPH_DILATE, 2 * _MARGIN_PX))
-    return scanned
+        pane.crop(scanned)[:] |= _scanned_in(screen, pane, panes if are_twins else [pane])
+    return scanned & ~_writing_across_the_edge(screen, scanned)
 
 
-def _outline(solid: np.ndarray) -> np.ndarray:
-    contours = cv2.findContours(np.ascontiguousarray(solid).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return np.concatenate([np.zeros((0, 1, 2), np.int32), *contours[0]])[:, 0]
+def _scanned_in(screen: Screen, pane: Pane, twins: Sequence[Pane]) -> np.ndarray:
+    def in_any_twin(mask: np.ndarray) -> np.ndarray:
+        return np.logical_or.reduce([twin.crop(mask) for twin in twins])
+
+    own = pane.crop(screen.solid)
+    marks = pane.crop(screen.marks)
+    bright_words = words(marks & (pane.crop(screen.high) > BRIGHT_INK))  # as between two fans
+    inside = convex_hull(own) & (own | ~dilated(bright_words, 2 * _MARGIN_PX))
+    shows_no_screen = (pane.crop(screen.bare) & ~inside).sum() <= 0.2 * (~inside).sum()
+    if shows_no_screen and own.mean() > 0.5:
+        return np.ones(pane.shape, bool)
+    solid = in_any_twin(screen.solid)
+    inside |= solid
+    writing = marks & ~inside
+    is_covered = pane.crop(screen.lit) | in_any_twin(screen.solid & ~screen.sparse)
+    extent = _extent(screen, solid, is_covered, writing)
+    bubbles = pane.crop(screen.bubbles)
+    strays = bubbles & ~dilated(extent, _MARGIN_PX)
+    if strays.sum() > bubbles.sum() / 100 and are_many(bubbles):
+        extent |= convex_hull(extent | dilated(strays, _MARGIN_PX))
+    return extent & (inside | ~dilated(writing, 2 * _MARGIN_PX))
 
 
-def _filled(outline: np.ndarray, pane: Box) -> np.ndarray:
-    empty = np.zeros(pane.shape, np.uint8)
-    return (cv2.fillConvexPoly(empty, cv2.convexHull(outline), 1) if len(outline) else empty).view(bool)
-
-
-def _extent(screen: Screen, pane: Box, solid: np.ndarray, writing: np.ndarray) -> np.ndarray:
+def _extent(screen: Screen, solid: np.ndarray, is_covered: np.ndarray, writing: np.ndarray) -> np.ndarray:
     """A fan; or a rectangle on a screen; or, with no screen around the picture, everything."""
-    outline = _outline(solid)
-    if len(outline) and (apex := _apex(cv2.convexHull(outline), solid)) is not None:
-        face_px = max(int(np.hypot(*(outline - apex).T).min()) - 1, 0)  # a curved probe's face
-        return cv2.circle(_filled(outline, pane).view(np.uint8), np.rint(apex).astype(int).tolist(), face_px, 0, -1) > 0
-    if len(outline) and (
-        writing.sum() > _FEW_MARKS_PX or (screen.background <= 4 and _is_framed(pane, solid, writing))
-    ):
-        return painted(pane.shape, [_grown(bounding(solid), pane.crop(screen.lit) | solid, writing)])
-    return np.ones(pane.shape, bool)
+    if not solid.any():
+        return np.ones(solid.shape, bool)
+    edge = outline(solid)
+    if (apex := _apex(cv2.convexHull(edge), solid)) is not None:
+        face_px = max(int(np.hypot(*(edge - apex).T).min()) - 1, 0)  # a curved probe's face
+        fan = convex_hull(solid).view(np.uint8)
+        return cv2.circle(fan, np.rint(apex).astype(int).tolist(), face_px, 0, cv2.FILLED) > 0
+    if writing.sum() > _FEW_MARKS_PX or (screen.background <= 4 and _is_framed(solid, writing)):
+        return painted(solid.shape, [_grown(bounding(solid), is_covered, writing)])
+    return np.ones(solid.shape, bool)
 
 
-def _is_framed(pane: Box, solid: np.ndarray, writing: np.ndarray) -> bool:
+def _is_framed(solid: np.ndarray, writing: np.ndarray) -> bool:
     """Whether the picture is a rectangle on a screen, rather than what happens to be bright in a dark picture."""
     box = bounding(solid)
-    return bool(box.crop(solid).mean() > 0.97 and (box.area > pane.area / 2 or writing.any()))
+    return bool(box.crop(solid).mean() > 0.97 and (box.area > solid.size / 2 or writing.any()))
+
+
+class _Flank(NamedTuple):
+    height: float
+    slope: float  # columns for each row
+    x: float  # of a point on it
+    y: float
 
 
 def _apex(hull: np.ndarray, solid: np.ndarray) -> np.ndarray | None:
     """Where a fan's two straight, mirrored flanks meet, above it."""
     corners = cv2.approxPolyDP(hull, max(2.0, len(solid) / 120), True)[:, 0].astype(float)
-    height, middle = np.ptp(corners[:, 1]), corners[:, 0].mean()
-    left, right = (list[tuple[float, float, np.ndarray]]() for _ in range(2))
+    shortest_px = max(0.22 * np.ptp(corners[:, 1]), 30)
+    middle = corners[:, 0].mean()
+    lefts: list[_Flank] = []
+    rights: list[_Flank] = []
     for start, end in zip(corners, np.roll(corners, 1, axis=0), strict=True):
         across, down = end - start
         is_left = start[0] + end[0] < 2 * middle
-        is_slanted = 0.08 * abs(down) < abs(across) < 2 * abs(down) and (across * down < 0) == is_left
-        if is_slanted and np.hypot(across, down) > max(0.22 * height, 30):
-            columns, rows = np.rint(np.linspace(start, end, 50)).astype(int).T
-            nearby = solid[rows[:, np.newaxis], (columns[:, np.newaxis] + np.arange(-8, 9)).clip(0, solid.shape[1] - 1)]
-            if nearby.any(axis=1).mean() > 0.5:  # an edge of the picture, not a bridge between bright spots
-                (left if is_left else right).append((abs(down), across / down, start))
-    if not (left and right):
+        spreads_downwards = (across * down < 0) == is_left
+        is_slanted = 0.08 * abs(down) < abs(across) < 2 * abs(down)
+        if is_slanted and spreads_downwards and np.hypot(across, down) > shortest_px and _is_edge(solid, start, end):
+            (lefts if is_left else rights).append(_Flank(abs(down), across / down, *start))
+    if not (lefts and rights) or solid.mean() < 0.15:
         return None
-    (_, slope, point), (_, other_slope, other) = (max(side, key=lambda flank: flank[0]) for side in (left, right))
-    if abs(np.arctan(slope) + np.arctan(other_slope)) > 0.15 or solid.sum() < 0.15 * solid.size:
+    left, right = (max(flanks, key=lambda flank: flank.height) for flanks in (lefts, rights))
+    if abs(np.arctan(left.slope) + np.arctan(right.slope)) > 0.15:  # radians
         return None
-    row = (other[0] - point[0] + slope * point[1] - other_slope * other[1]) / (slope - other_slope)
-    return np.array([point[0] + slope * (row - point[1]), row])
+    y = (right.x - left.x + left.slope * left.y - right.slope * right.y) / (left.slope - right.slope)
+    return np.array([left.x + left.slope * (y - left.y), y])
+
+
+def _is_edge(solid: np.ndarray, start: np.ndarray, end: np.ndarray) -> bool:
+    """Whether a side of the hull runs along the picture, and is no bridge between bright spots."""
+    columns, rows = np.rint(np.linspace(start, end, 50)).astype(int).T
+    beside = (columns[:, np.newaxis] + np.arange(-8, 9)).clip(0, solid.shape[1] - 1)
+    return bool(solid[rows[:, np.newaxis], beside].any(axis=1).mean() > 0.5)
 
 
 def _grown(box: Box, lit: np.ndarray, marks: np.ndarray) -> Box:
@@ -93,21 +118,33 @@ def _grown(box: Box, lit: np.ndarray, marks: np.ndarray) -> Box:
             more = max(written[0] - _MARGIN_PX, 0) if written.size else len(lit) - end
             box = replace(box, height=box.height + int(more))
         box = Box(box.y, lit.shape[1] - box.x - box.width, box.height, box.width)
-        lit, marks = np.rot90(lit), np.rot90(marks)
+        lit = np.rot90(lit)
+        marks = np.rot90(marks)
     return box
+
+
+def _writing_across_the_edge(screen: Screen, scanned: np.ndarray) -> np.ndarray:
+    """A label, such as the depth, may lie partly on the tissue."""
+    inks = screen.low[screen.marks & ~scanned]
+    inks = inks[inks > BRIGHT_INK]
+    if inks.size < _FEW_MARKS_PX:
+        return np.zeros_like(scanned)
+    strokes = find_strokes_on_tissue(screen.low, int(np.quantile(inks, 0.9)))
+    return dilated(strokes & dilated(~scanned, 2 * _EDGE_BAND_PX), 2 * STROKE_PX)  # or the blank would spell it
 
 
 def find_overlay(screen: Screen, scanned: np.ndarray) -> np.ndarray:
     """Thin, sharp, bright marks that stay as they are while the tissue around them changes."""
-    if len(screen.sample) < 8:  # in fewer, speckle stands still by chance
+    if len(screen.sample) < _FEWEST_FOR_OVERLAY:
         return np.zeros_like(scanned)
     change = screen.high - screen.low
-    thin = (morphed(screen.low, cv2.MORPH_TOPHAT, 9) > 50) & scanned
-    around = cv2.blur(morphed(change, cv2.MORPH_CLOSE, 9), (9, 9))
-    is_still = (change < around // 2) & (around > 10) & (change < 50)
+    is_thin = (morphed(screen.low, cv2.MORPH_TOPHAT, 9) > 50) & scanned
+    change_around = cv2.blur(morphed(change, cv2.MORPH_CLOSE, 9), (9, 9))
+    is_still = (change < change_around // 2) & (change_around > 10) & (change < 50)
     is_sharp = morphed(screen.mean, cv2.MORPH_GRADIENT, 3) > 70
     # Neighbours vote, so that compression's noise in some of a mark's pixels does not count.
     agreeing, voting = (
-        cv2.boxFilter(mask.view(np.uint8), -1, (7, 7), normalize=False) for mask in (thin & is_still & is_sharp, thin)
+        cv2.boxFilter(mask.view(np.uint8), -1, (7, 7), normalize=False)
+        for mask in (is_thin & is_still & is_sharp, is_thin)
     )
-    return morphed(thin & (agreeing > voting // 2) & (agreeing > 2), cv2.MORPH_DILATE, 3) & scanned
+    return dilated(is_thin & (agreeing > voting // 2) & (agreeing > 2), 3) & scanned

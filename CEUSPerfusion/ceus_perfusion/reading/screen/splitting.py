@@ -7,7 +7,10 @@ import numpy as np
 
 from ...core.runs import runs
 from ..cine import Box
-from .analysis import Screen, bounding
+from .analysis import Screen
+from .lettering import NOISE
+from .morphology import bounding, opened
+from .speckle import are_many
 
 _SMALLEST_PANE_PX = 16
 
@@ -28,13 +31,42 @@ def halves(box: Box, stacked: bool) -> tuple[Box, Box]:
 
 
 def splits(screen: Screen, region: Box) -> Iterator[Split]:
-    solid, sample = region.crop(screen.solid), [region.crop(frame) for frame in screen.sample[::2]]
-    for stacked in (False, True):
-        split = _side_by_side(solid.T, [frame.T for frame in sample]) if stacked else _side_by_side(solid, sample)
-        if split:
-            boxes = [_transposed(box) if stacked else box for box in split.boxes]
-            first, second = (replace(box, x=box.x + region.x, y=box.y + region.y) for box in boxes)
-            yield replace(split, boxes=(first, second))
+    """The likeliest first."""
+    solid = region.crop(screen.solid)
+    sample = [region.crop(frame) for frame in screen.sample[::2]]
+    bubbles = region.crop(screen.bubbles)
+    steady = solid & (abs(region.crop(screen.low).astype(np.int16) - screen.background) > 4 * NOISE)
+    if screen.sparse.any() or are_many(bubbles & ~solid):
+        yield from _in_frame(_beside_bubbles(steady, bubbles), region, stacked=False)
+        yield from _in_frame(_beside_bubbles(steady.T, bubbles.T), region, stacked=True)
+    yield from _in_frame(_side_by_side(solid, sample), region, stacked=False)
+    yield from _in_frame(_side_by_side(solid.T, [frame.T for frame in sample]), region, stacked=True)
+
+
+def _in_frame(split: Split | None, region: Box, stacked: bool) -> Iterator[Split]:
+    if split:
+        boxes = [_transposed(box) if stacked else box for box in split.boxes]
+        first, second = (replace(box, x=box.x + region.x, y=box.y + region.y) for box in boxes)
+        yield replace(split, boxes=(first, second))
+
+
+def _beside_bubbles(steady: np.ndarray, bubbles: np.ndarray) -> Split | None:
+    """A picture that is always lit, and to one side a cloud of single bubbles, which shows no edges of its own."""
+    picture = bounding(opened(steady, 3))
+    if min(picture.shape) < _SMALLEST_PANE_PX:
+        return None
+    left, right = bubbles.copy(), bubbles.copy()
+    left[:, picture.x :] = False
+    right[:, : picture.x + picture.width] = False
+    cloud = max(left, right, key=np.sum)
+    cloud[: picture.y] = cloud[picture.y + picture.height :] = False
+    if not are_many(cloud) or cloud.sum() < 0.8 * bubbles.sum():
+        return None
+    if bounding(cloud).width > 1.05 * picture.width:  # a bright layer in a single pane is smaller than the rest
+        return None
+    first, second = sorted((picture, bounding(cloud)), key=lambda box: box.x)
+    boxes = _aligned(first, second, Box(0, 0, *steady.shape[::-1]), has_edges=False)
+    return None if boxes is None else Split(boxes, are_twins=False, is_aligned=False)
 
 
 def _transposed(box: Box) -> Box:
@@ -55,7 +87,8 @@ def _side_by_side(solid: np.ndarray, sample: Sequence[np.ndarray]) -> Split | No
         return None
     left, right = (box.crop(solid) for box in boxes)
     are_twins = gap is not None and (left & right).sum() > max(0.9 * (left | right).sum(), 0.15 * whole.area)
-    halved, offset = halves(whole, False), boxes[1].x - boxes[0].x
+    halved = halves(whole, False)
+    offset = boxes[1].x - boxes[0].x
     fills_half = min(np.divide(boxes[0].shape, halved[0].shape)) > 0.95
     if fills_half and abs(offset - halved[1].x) <= 1 and (offset == boxes[0].width or (left | right).mean() < 0.97):
         boxes = halved
@@ -64,7 +97,8 @@ def _side_by_side(solid: np.ndarray, sample: Sequence[np.ndarray]) -> Split | No
 
 def _gap(solid: np.ndarray) -> int | None:
     """The middle of the background between two pictures, or of the waist where two fans just touch."""
-    heights, picture = solid.sum(axis=0), bounding(solid)
+    heights = solid.sum(axis=0)
+    picture = bounding(solid)
     between = [(start + end) // 2 for start, end in runs(heights < 0.1 * heights.max()) if start and end < len(heights)]
     between = [cut for cut in between if min(heights[:cut].sum(), heights[cut:].sum()) > heights.sum() / 50]
     return min(map(int, between), key=lambda cut: abs(cut - picture.x - picture.width / 2), default=None)
@@ -80,28 +114,42 @@ def _seam(solid: np.ndarray, sample: Sequence[np.ndarray]) -> int | None:
         return None
     strip = np.array([frame[:, columns][rows][::2] for frame in sample], np.int16)
     steps = np.quantile(abs(np.diff(strip, axis=2)).mean(axis=0), 0.35, axis=0)  # along most of the line
-    cut, middle = int(np.argmax(steps)), reach - 1
+    cut = int(np.argmax(steps))
+    middle = reach - 1
     if steps[cut] < 1.3 * steps[abs(np.arange(len(steps)) - cut) > 6].max() + 1:
         return None
     return start + 1 + (middle if abs(cut - middle) <= 3 else cut)  # a divider a few pixels wide has two edges
 
 
-def _aligned(first: Box, second: Box, whole: Box) -> tuple[Box, Box] | None:
+def _aligned(first: Box, second: Box, whole: Box, has_edges: bool = True) -> tuple[Box, Box] | None:
     """Two boxes of one size on the same anatomy. The picture may be dark at its edges in one of the panes."""
     if not (first.area and second.area):
         return None
-    by_left, by_right = second.x - first.x, second.x + second.width - first.x - first.width
-    width, is_first_whole = max(first.width, second.width), first.width >= second.width
-    margin = first.x if is_first_whole else whole.width - second.x - width
-    mirrored, halfway, touching = whole.width - width - 2 * margin, whole.width - whole.width // 2, width
-    least, most = min(by_left, by_right), min(max(by_left, by_right), whole.width - width - margin)
-    fitting = [offset for offset in (mirrored, halfway, touching) if max(least, width - 2) <= offset <= most]
-    if abs(by_left - by_right) <= 8:  # a dim pane's inner edge is lost in its neighbour's ripples
-        fitting = [by_right if is_first_whole else by_left]
-    offset = fitting[0] if fitting else (least + most) // 2
-    left, top = min(first.x, second.x - offset), min(first.y, second.y)
+    width = max(first.width, second.width)
+    offset = _offset(first, second, whole, has_edges)
+    left = min(first.x, second.x - offset)
+    top = min(first.y, second.y)
     height = max(first.y + first.height, second.y + second.height) - top
-    overlap_px, width = width - offset, min(width, offset)
+    overlap_px = width - offset
+    width = min(width, offset)
     if overlap_px > max(8, width // 16) or left < 0 or left + offset + width > whole.width:
         return None
     return Box(left, top, width, height), Box(left + offset, top, width, height)
+
+
+def _offset(first: Box, second: Box, whole: Box, has_edges: bool) -> int:
+    """From a place in the first pane to the same place in the second: a usual layout's, if the edges allow one."""
+    by_left_edges = second.x - first.x
+    by_right_edges = by_left_edges + second.width - first.width
+    is_first_whole = first.width >= second.width
+    if has_edges and abs(by_left_edges - by_right_edges) <= 8:  # a dim pane's inner edge is lost in JPEG's ripples
+        return by_right_edges if is_first_whole else by_left_edges
+    width = max(first.width, second.width)
+    margin = first.x if is_first_whole else whole.width - second.x - width
+    least = min(by_left_edges, by_right_edges)
+    most = min(max(by_left_edges, by_right_edges), whole.width - width - margin)
+    mirrored = whole.width - width - 2 * margin
+    halfway = whole.width - whole.width // 2
+    touching = width
+    fitting = (offset for offset in (mirrored, halfway, touching) if max(least, width - 2) <= offset <= most)
+    return next(fitting, (least + most) // 2)

@@ -99,7 +99,9 @@ def _boxed(box: Box, screen: np.ndarray, pixels: np.ndarray, name: str) -> Tint:
     ramp = ramp if ramp[: len(ramp) // 2].sum() < ramp[len(ramp) // 2 :].sum() else ramp[::-1]
     shades = _ycc(ramp)[:, 0]
     fits = np.ptp(shades) > LEAST_SPAN and (np.maximum.accumulate(shades) - shades).max() < 3 * RIPPLE
-    ramps = [ramp] * bool(fits) + [found for found, _ in find_bars(strip, whole=False)]
+    ramps = [found for found, _ in find_bars(strip, whole=False)]
+    if fits:
+        ramps.insert(0, ramp)
     if not ramps:
         raise InputError(f"{where} holds no bar that brightens steadily. Box the contrast pane's colour bar.")
     matching = [ramp for ramp in ramps if not len(pixels) or _mismatch(ramp, pixels) < 2 * _MATCHING_CHROMA]
