@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
+from results import refusal
 
 from ceus_perfusion import read_cine
+from ceus_perfusion.cli import main
 from ceus_perfusion.simulation import BubblePhantom, Scanner, liver_phantom, mouse_phantom
 
 STILL = {"breathing_px": 0, "rotation_deg": 0, "tissue_echo_db": None}
@@ -73,3 +76,11 @@ def test_a_liver_exam_keeps_its_gaps_and_its_levels(tmp_path):
     for name, expected_db in {"tissue": 30, "lesion": 20}.items():
         level = over_baseline[:, inner(phantom.masks(0)[name])].mean()
         assert 10 * np.log10(level) == pytest.approx(expected_db, abs=1.5)
+
+
+@pytest.mark.parametrize("option", ["--cases", "--trial"])
+def test_a_simulated_cohort_lists_its_files_and_has_a_limit(option, tmp_path, capsys):
+    assert main(["demo", option, "1", "--out", str(tmp_path)]) == 0
+    manifest = pd.read_csv(tmp_path / "manifest.csv")
+    assert len(manifest) and all((tmp_path / cine).is_file() for cine in manifest.cine)
+    assert f"{option} is 0" in refusal(capsys, "demo", option, 0, out=tmp_path)

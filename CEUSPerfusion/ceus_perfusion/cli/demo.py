@@ -11,24 +11,43 @@ from .command import add_command, announce, progress_bar, settings_in
 def add_to(commands: Any) -> None:
     purpose = "simulate a dual-pane DICOM cine, then analyse it like any other"
     demo = add_command(commands, "demo", purpose, _demo, names_of(*CINE_STAGES, MapSettings, ExportSettings))
-    demo.add_argument("--cases", type=int, metavar="N", help="simulate N cases and their manifest for cohort instead")
+    instead = demo.add_mutually_exclusive_group()
+    instead.add_argument("--cases", type=int, metavar="N", help="simulate N cases and their manifest for cohort")
+    instead.add_argument(
+        "--trial",
+        type=int,
+        metavar="N",
+        help="simulate a therapy trial of N patients an arm, and its manifest",
+    )
 
 
 def _demo(arguments: Namespace) -> int:
     from ..api.maps import perfusion_maps
-    from ..workflows.demo import simulate_cohort, simulate_demo
+    from ..writing.demo_folder import write_demo
     from ..writing.folder import SUMMARY, check_own_folder, replacing_other_input
 
-    if arguments.cases is not None:
-        with progress_bar() as progress:
-            cohort = simulate_cohort(arguments.cases, arguments.out, progress)
-        print(cohort.next_step)
-        return 0
+    if arguments.cases is not None or arguments.trial is not None:
+        return _cohort(arguments)
     settings = settings_in(arguments)
     check_own_folder(arguments.out, "maps")
     is_rerun = (arguments.out / "input" / SUMMARY).is_file()  # an earlier demo's cine may differ from this one
     with progress_bar() as progress, replacing_other_input() if is_rerun else nullcontext():
-        cine, roi = simulate_demo(arguments.out / "input", Settings(**settings), progress)
+        cine, roi = write_demo(arguments.out / "input", Settings(**settings), progress)
         result = perfusion_maps(cine, roi, progress=progress, **settings)
         result.save(arguments.out, progress)
     return announce(result.warnings, arguments.out)
+
+
+def _cohort(arguments: Namespace) -> int:
+    from ..simulation.trial import trial_exams
+    from ..workflows.demo import SimulatedCohort, check_count, simulate_cohort
+    from ..writing.trial_folder import write_trial
+
+    with progress_bar() as progress:
+        if arguments.trial is None:
+            cohort = simulate_cohort(arguments.cases, arguments.out, progress)
+        else:
+            check_count("--trial", arguments.trial)
+            cohort = SimulatedCohort.listed_in(write_trial(list(trial_exams(arguments.trial)), arguments.out, progress))
+    print(cohort.next_step)
+    return 0

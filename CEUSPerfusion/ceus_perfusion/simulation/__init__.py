@@ -2,8 +2,8 @@
 
 from .bubble_phantom import BubblePhantom
 from .curves import Bolus, TabulatedCurve
-from .exams import liver_phantom, mouse_phantom
+from .exams import DEMO, liver_phantom, mouse_phantom
 from .phantom import Phantom
 from .scanner import Scanner
 
-__all__ = ["Bolus", "BubblePhantom", "Phantom", "Scanner", "TabulatedCurve", "liver_phantom", "mouse_phantom"]
+__all__ = ["DEMO", "Bolus", "BubblePhantom", "Phantom", "Scanner", "TabulatedCurve", "liver_phantom", "mouse_phantom"]

@@ -1,4 +1,4 @@
-"""Bubble phantoms on other scales of time and space. Keywords change any field of the phantom."""
+"""The demo, and bubble phantoms on other scales of time and space. Keywords change any field of the phantom."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,6 +7,9 @@ import numpy as np
 
 from .bubble_phantom import BubblePhantom
 from .curves import LIVER, LIVER_LESIONS
+from .scanner import Scanner
+
+DEMO = Scanner(BubblePhantom(frames=600, fps=10), tinted=True, out_of_plane=tuple(range(330, 342)))
 
 
 def mouse_phantom(**changes: Any) -> BubblePhantom:
