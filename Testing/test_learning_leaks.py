@@ -72,6 +72,11 @@ def test_a_column_with_an_unlucky_name_is_not_dropped_in_silence(name):
     assert name in read(table, covariates=name).names
 
 
+def test_grades_are_categories_though_most_are_numbers():
+    table = read(noise().assign(birads=["3", "4a", "5", "3"] * 10))
+    assert table.names[5:] == ["birads=3", "birads=4a", "birads=5"]
+
+
 def test_a_word_of_one_patient_reaches_no_feature():
     table = read(noise().assign(site=["Jane Doe", *["north", "South", "south "] * 13]))
     assert table.covariates == {"site": ["north", "South"]} and table.values[1:4, -1].tolist() == [0, 1, 1]

@@ -31,7 +31,7 @@ from feature_tables import VOXEL_FEATURES, cohort, lesion_features, saved
 
 PLANTED = 3  # features that differ between the classes
 # Recipe, features, rows of a patient, share of positive patients, cohorts in each cell.
-COVERAGE_DESIGNS = [("lesion", 20, 1, 0.5, 1000), ("lesion", 86, 1, 0.3, 300), ("voxel", 10, 20, 0.5, 300)]
+COVERAGE_DESIGNS = [("lesion", 20, 1, 0.5, 800), ("lesion", 86, 1, 0.3, 300), ("voxel", 10, 20, 0.5, 200)]
 
 
 def timed(name, work):

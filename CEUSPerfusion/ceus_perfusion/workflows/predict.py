@@ -76,7 +76,8 @@ def score(
         warnings.append("The cases that were scored are simulated.")
     has_no_value = model.unexpectedly_empty(table.values).all(axis=1)
     if has_no_value.all():
-        raise InputError(f"{table.path} has no value in any of the model's features. Give features like its own.")
+        cause = " ".join(table.warnings) or "Give features like its own."
+        raise InputError(f"{table.path} has no value in any of the model's features. {cause}")
     warnings += _doubts(model, table.values)
 
     scores = np.empty((len(table.values), len(model.classes)))

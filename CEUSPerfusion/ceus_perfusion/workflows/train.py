@@ -18,6 +18,7 @@ from ..settings import LearningSettings
 
 FEWEST_PATIENTS = 3  # of each class: one to test, and two for the cross-validation within a training fold
 MOST_LESION_ROWS = 100  # of one patient
+_LIKE_SPANS = 0.1  # the share by which clips may differ in length unremarked
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ def run_training(
     warnings += table.warnings
     warnings += _check_patients(table, outcome, recipe)
     warnings += made_with(table, table.names)[1]
+    warnings += _marker_doubts(table)
     plan = _plan(table, recipe, settings)
     warnings += _gaps(table, plan)
 
@@ -73,6 +75,24 @@ def _check_patients(table: FeatureTable, outcome: Outcome, recipe: Recipe) -> li
     if fewest < FOLDS:
         return [f"With {has}, {fewest} folds were used in place of {FOLDS}. Expect wide intervals."]
     return []
+
+
+def _marker_doubts(table: FeatureTable) -> list[str]:
+    """Unlike the recipes' features, markers are not measured over a window that all cases share."""
+    source = table.source
+    warnings: list[str] = []
+    if not table.is_of_markers:
+        return warnings
+    if "time_zero" in source and not any(source.text("time_zero")):
+        warnings.append("Without a time_zero, markers such as ttp depend on when each clip was started.")
+    if "span_s" in source:
+        shortest_s, longest_s = np.nanquantile(source.numbers("span_s"), [0, 1])
+        if longest_s > (1 + _LIKE_SPANS) * shortest_s:
+            warnings.append(
+                f"The clips last from {shortest_s:.0f} to {longest_s:.0f} s, and markers such as auc depend on that. "
+                "Give the cohort an --end."
+            )
+    return warnings
 
 
 def _plan(table: FeatureTable, recipe: Recipe, settings: LearningSettings) -> Plan:

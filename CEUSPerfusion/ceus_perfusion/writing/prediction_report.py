@@ -40,7 +40,7 @@ def _validation(scored: Scored) -> list[Section]:
     if scored.validation is None:
         return []
     model = scored.model
-    levels: dict[str, Judged] = {"Row": scored.validation}
+    levels: dict[str, Judged] = {"Lesion": scored.validation}
     if scored.patient_validation:
         levels = {"Pixel": scored.validation, "Patient": scored.patient_validation}
     judged = scored.patient_validation or scored.validation
@@ -64,8 +64,8 @@ def _validation(scored: Scored) -> list[Section]:
 
 def _result(scored: Scored, cases: Columns) -> Section:
     model = scored.model
-    of_what = f"that {model.outcome} is {model.classes[1]}" if len(model.classes) == 2 else "of each class"
-    text = f"The probability {of_what} holds for patients like those that the model was trained on."
+    of_what = f"the class {model.classes[1]}" if len(model.classes) == 2 else "each class"
+    text = f"The probability of {of_what} holds for patients like those that the model was trained on."
     if model.recipe == "voxel":
         text += " A case's probability is that of its pixels' mean score."
     if len(scored.cases) > _MOST_ROWS:

@@ -112,7 +112,7 @@ def _pixel_results(study: Study) -> Section:
 def _calls(study: Study) -> Section:
     model = study.model
     trial = study.trials[model.feature_set]
-    title = "Pixels, by their call" if study.plan.recipe.of_pixels else "Rows, by their call"
+    title = "Pixels, by their call" if study.plan.recipe.of_pixels else "Lesions, by their call"
     confusion = parts.confusion_matrix(title, model, trial.scores[model.classifier].argmax(axis=1), study.samples)
     return Section(
         "The saved method's held-out calls",

@@ -11,12 +11,14 @@ from ...core.columns import REFERENCE
 from ...errors import InputError
 from ...parsing import flag
 from ...settings import LearningSettings
+from .cells import as_text
 from .leaks import check_cases, check_copies, check_patients
 from .outcome import UNLABELLED, Outcome, places_in, read_outcome, word_key
 from .roles import IDS, PICTURE_PREFIXES, PIXEL_PLACES, find_roles, is_marker_table, is_our_feature
 from .table import Table, TableSource, column_key, read_table
 
 MOST_FEATURES = 2000
+_MOST_OTHER_COLUMNS = 200
 _NAMES_SHOWN = 12
 
 type Covariates = Mapping[str, list[str]]  # the clinical columns, with the levels of those that are text
@@ -89,7 +91,7 @@ def read_for_training(source: TableSource, settings: LearningSettings, of_pixels
     if "" in patients:
         where = table.where(patients.index(""))
         raise InputError(f"{where} has no patient. Fill it in: the folds are made by patient.")
-    if len(table.names) > 2 * MOST_FEATURES:  # too many to look at each
+    if len(table.names) > MOST_FEATURES + _MOST_OTHER_COLUMNS:  # at once, before each is looked at
         raise _too_wide(table, len(table.names))
 
     roles = find_roles(table, outcome, np.array(patients), settings.covariates)
@@ -102,7 +104,7 @@ def read_for_training(source: TableSource, settings: LearningSettings, of_pixels
         raise _too_wide(table, len(names))
     if roles.covariates and settings.covariates is None:
         warnings.append(
-            f"Used as clinical covariates: {', '.join(roles.covariates)}. Each must be known before {outcome.column} "
+            f"Used as clinical covariates: {', '.join(roles.covariates)}. Each must be known before the outcome "
             "is. To choose, give --covariates."
         )
 
@@ -125,7 +127,7 @@ def read_for_scoring(
     warnings = []
     for name, value in given.items():
         if column_key(name) in map(column_key, needed):
-            table = _with_column(table, name, "" if value is None else str(value))
+            table = _with_column(table, name, as_text(value))
         else:
             warnings.append(f"The model does not use {name}.")
     missing = [name for name in needed if name not in table]
@@ -176,11 +178,13 @@ def _feature_table(table: Table, names: list[str], covariates: Covariates, warni
 
 
 def _empty_unusable_curves(features: FeatureTable) -> None:
-    """A cohort marks the rows whose curve could not be trusted."""
+    """A cohort marks the rows whose curve could not be trusted. The papers use them all."""
     table = features.source
     if "usable" not in table or "status" not in table:
         return
     unusable = table.numbers("usable") == 0
+    if "as_published" in table:
+        unusable &= table.numbers("as_published") != 1
     of_curves = features.places([name for name in features.imaging if not name.startswith(PICTURE_PREFIXES)])
     if unusable.any() and of_curves:
         features.values[np.ix_(unusable, of_curves)] = np.nan

@@ -16,6 +16,7 @@ type MadeWith = dict[str, str]  # by setting, its values in words
 _VERSION = "method_version"
 _FIRST_METHODS = "1"  # which recorded no version, and fewer settings
 _NOT_GIVEN = "not given"
+_NO_TIME_ZERO = "at the arrival"
 _AND = "; "
 _ANALYSE_AGAIN = "Analyse the older cases again"
 
@@ -37,6 +38,8 @@ def made_with(table: FeatureTable, features: Sequence[str]) -> tuple[MadeWith, l
         if spans_versions and DESCRIPTIONS[name].mixing != "clock":
             counted = counted & ~((version == _FIRST_METHODS) & (cells == ""))
         found[name] = _in_words(name, cells[counted], is_ours=_VERSION in table.source)
+    if table.is_of_markers and found.get("time_zero") == [_NO_TIME_ZERO]:
+        found["time_zero"] = ["at the cine's own zero"]
     versions = sorted(set(version[has_contrast].tolist()) - {""})
     if len(versions) > 1 and found.get("as_published") != ["on"]:
         raise InputError(
@@ -133,7 +136,7 @@ def _in_words(name: str, cells: np.ndarray, is_ours: bool) -> list[str]:
                 words.add(cell)
             continue
         if about.mixing == "clock":
-            words.add("at the arrival" if value is None else "at a given injection")
+            words.add(_NO_TIME_ZERO if value is None else "at a given injection")
         elif name == "as_published":
             words.add("on" if value else "off")
         elif isinstance(value, float):

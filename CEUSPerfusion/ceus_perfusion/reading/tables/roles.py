@@ -1,7 +1,7 @@
 """What each column of a feature table is for. A column that is not used is named in a warning, unless it is ours."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,11 +9,13 @@ import numpy as np
 from ...errors import InputError
 from ...settings import DESCRIPTIONS
 from ...settings.provenance import RECORDED, SETTING_SUFFIX
+from . import manifest
+from .cells import is_number
 from .leaks import gives_away, is_bookkeeping, is_record_number
-from .outcome import MOST_CLASSES, Outcome, places_in, words_in
+from .outcome import MOST_CLASSES, Outcome, places_in, word_key, words_in
 from .table import Table, column_key
 
-IDS = ("case", "patient", "examiner", "reading", "visit", "curve")
+IDS = (*(name for name in manifest.IDS if name != "label"), "curve")
 PIXEL_PLACES = ("slice", "row", "column")
 PICTURE_PREFIXES = ("bmode_", "contrast_", "overlap_")  # of the features of one frame; the others are of curves
 
@@ -25,6 +27,7 @@ _CLINICAL_NAME = re.compile(r"(.*[^a-z])?(age|sex|gender|bmi)([^a-z].*)?")
 _RESERVED = "their names are reserved; rename them to use them"
 _BOOKKEEPING = "they are identifiers or bookkeeping"
 _MOST_VALUES_OF_A_SETTING = 5
+_MOST_GRADES = 10
 _PATIENTS_PER_LEVEL = 3  # on average, at the least; text with more levels is names or remarks
 
 
@@ -75,7 +78,7 @@ def find_roles(table: Table, outcome: Outcome, patient: np.ndarray, asked: str |
                 roles.imaging.append(name)
         elif reason := _why_unused(table, name, outcome, patient):
             roles.unused[reason].append(name)
-        elif table.is_numeric(name) and not ours and not _CLINICAL_NAME.fullmatch(key):
+        elif not ours and _holds_numbers(table, name) and not _CLINICAL_NAME.fullmatch(key):
             roles.imaging.append(name)  # another tool's feature
         elif wanted is None:
             roles.covariates[name] = _levels(table, name, patient)
@@ -124,17 +127,29 @@ def _has_fractions(table: Table, name: str) -> bool:
     return any(_FRACTION.fullmatch(cell) for cell in set(table.text(name)))
 
 
+def _holds_numbers(table: Table, name: str) -> bool:
+    """Grades such as 3, 4a, 4b and 5 are categories. One slip among numbers is not: reading them will name it."""
+    if not table.is_numeric(name):
+        return False
+    counts = Counter(table.text(name))
+    has_grade = any(count > 1 and not is_number(cell) and word_key(cell) for cell, count in counts.items())
+    return not (has_grade and len(counts) <= _MOST_GRADES)
+
+
 def _why_unused(table: Table, name: str, outcome: Outcome, patient: np.ndarray) -> str | None:
     key = column_key(name)
-    cells = table.text(name)
-    words = words_in(cells)
     if key in (*DESCRIPTIONS, *_OUR_NOTES, "row", "column"):
         return _RESERVED
+    has_fractions = _has_fractions(table, name)
+    if is_bookkeeping(name, has_fractions):
+        return _BOOKKEEPING
+    is_numeric = _holds_numbers(table, name)
+    if is_numeric and has_fractions:
+        return None
+    cells = table.text(name)
+    words = words_in(cells)
     if not words:
         return "they are empty"
-    if is_bookkeeping(name, _has_fractions(table, name)):
-        return _BOOKKEEPING
-    is_numeric = table.is_numeric(name)
     if is_numeric and not _CLINICAL_NAME.fullmatch(key) and is_record_number(table.numbers(name), patient):
         return _BOOKKEEPING
     has_few_words = len(words) <= min(MOST_CLASSES, len(set(patient)) / _PATIENTS_PER_LEVEL)
@@ -147,7 +162,7 @@ def _why_unused(table: Table, name: str, outcome: Outcome, patient: np.ndarray) 
 
 def _levels(table: Table, name: str, patient: np.ndarray) -> list[str]:
     """None of a number. A word that only one patient has can teach nothing, and might name them."""
-    if table.is_numeric(name):
+    if _holds_numbers(table, name):
         return []
     cells = table.text(name)
     words = words_in(cells)
@@ -156,7 +171,7 @@ def _levels(table: Table, name: str, patient: np.ndarray) -> list[str]:
 
 
 def _levels_asked_for(table: Table, name: str, patient: np.ndarray) -> list[str]:
-    if table.is_numeric(name):
+    if _holds_numbers(table, name):
         return []
     if len(words_in(table.text(name))) > MOST_CLASSES or len(levels := _levels(table, name, patient)) < 2:
         raise InputError(
