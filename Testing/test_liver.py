@@ -1,9 +1,11 @@
 """Arterial enhancement, washout and pattern, against curves whose answers can be read off their tables."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from ceus_perfusion.kinetics.liver import PATTERNS, Reference, read_against
+from ceus_perfusion.kinetics.liver import PATTERNS, Reference, read_against, samples_before_contrast
 
 KNOTS_S = [0, 10, 20, 30, 40, 60, 120, 310]
 LIVER_DB = [0, 0, 6, 18, 26, 30, 28, 20]
@@ -24,10 +26,10 @@ def power(times_s, over_liver_db=0):
     return 10 ** (np.interp(times_s, KNOTS_S, np.add(LIVER_DB, over_liver_db)) / 10)
 
 
-def read(times_s, curves, washout_db=1, baseline=1, noise_floor=np.inf):
-    curves = np.atleast_2d(curves)
-    reference = Reference(times_s, power(times_s), 1, "linear", 60, washout_db, noise_floor)
-    return read_against(reference, curves, np.full(len(curves), baseline))
+def read(times_s, curves, washout_db=1):
+    reference = Reference(times_s, power(times_s), "linear", 60, washout_db)
+    quiet = samples_before_contrast(np.array([reference.curve, np.nanmean(np.atleast_2d(curves), axis=0)]))
+    return read_against(replace(reference, quiet_samples=quiet), np.atleast_2d(curves))
 
 
 def one(times_s, over_liver_db, **options):
@@ -67,8 +69,8 @@ def test_the_scale_changes_nothing_and_grey_levels_alone_give_no_decibels():
     curves = np.array([power(CLIPS_S, lesion) for lesion in LESIONS.values()])
     expected = read(CLIPS_S, curves)
     for scale, per_db, dynamic_range in (("db", 1, 60), ("grey", 255 / 60, 60), ("grey", 255 / 60, None)):
-        reference = Reference(CLIPS_S, per_db * 10 * np.log10(power(CLIPS_S)), 0, scale, dynamic_range, 1)
-        found = read_against(reference, per_db * 10 * np.log10(curves), np.zeros(len(curves)))
+        reference = Reference(CLIPS_S, per_db * 10 * np.log10(power(CLIPS_S)), scale, dynamic_range, 1, quiet_samples=7)
+        found = read_against(reference, per_db * 10 * np.log10(curves))
         np.testing.assert_array_equal(found["pattern"], expected["pattern"])
         for name in ("arterial_db", "relative_db_120s"):
             np.testing.assert_allclose(found[name], expected[name] if dynamic_range else np.nan, atol=1e-4)
@@ -76,7 +78,7 @@ def test_the_scale_changes_nothing_and_grey_levels_alone_give_no_decibels():
 
 def test_an_echo_of_tissue_hides_no_washout():
     lesion = power(CLIPS_S, LESIONS["above, then below"])
-    with_echo, without = read(CLIPS_S, lesion + 80, baseline=81), read(CLIPS_S, lesion)
+    with_echo, without = read(CLIPS_S, lesion + 80), read(CLIPS_S, lesion)
     for name, values in without.items():
         np.testing.assert_allclose(with_echo[name], values, rtol=1e-5)
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.gaps import follows_gap, longest_step_s
 from ..core.quantity import Quantity
@@ -37,6 +38,9 @@ QUANTITIES = (
 )
 
 _ENHANCED_SHARE = 0.1  # of the reference's rise in dB; under it, the reference shows no contrast to compare with
+_LEAST_RISE_DB = 3.0  # a mean curve that does not double marks no arrival
+_STEADY_SAMPLES = 3  # fewer may be one bubble
+_QUIET_SHARE = 0.7  # of the time until a mean curve rises, since some of its pixels rise earlier
 _AVERAGED_SHARE = 0.1  # of the time since the arrival, to either side: curves change ever more slowly
 _INDEPENDENT_S = 2.0  # a bubble lingers for about a second, so samples this far apart share no noise
 _SIGNIFICANT = 3.0  # standard errors
@@ -50,11 +54,11 @@ class Reference:
 
     times_s: np.ndarray
     curve: np.ndarray
-    baseline: float
     scale: str  # grey, db or linear
     dynamic_range: float | None
     washout_db: float
-    noise_floor: float = np.inf  # the signal of a pixel without contrast or echoes of tissue, where it is known
+    quiet_samples: int = 0  # at the start, before any contrast
+    noise_floor: float = np.inf  # the echo power of a pixel with no contrast and no echo of tissue
 
     @property
     def knows_decibels(self) -> bool:
@@ -70,11 +74,16 @@ class Reference:
         db_per_level = self.dynamic_range / 255 if self.dynamic_range else 1 / GREY_LEVELS_PER_STEP
         return 10 ** (signal * db_per_level / 10)
 
+    def baselines(self, power: np.ndarray) -> np.ndarray:
+        """Each curve's mean before any contrast, or 0 where that was not seen."""
+        quiet = power[..., : self.quiet_samples]
+        return np.nansum(quiet, axis=-1, keepdims=True) / np.maximum(np.isfinite(quiet).sum(axis=-1, keepdims=True), 1)
+
     @cached_property
     def enhanced(self) -> np.ndarray:
         """Whether it shows contrast in each sample."""
         levels_db = decibels(self.power(self.curve))
-        lowest_db = decibels(max(self.power(self.baseline), 1))  # black has a power of 1
+        lowest_db = decibels(np.maximum(self.baselines(self.power(self.curve)), 1))  # black has a power of 1
         return levels_db - lowest_db >= _ENHANCED_SHARE * (np.nanmax(levels_db) - lowest_db)
 
     @cached_property
@@ -112,28 +121,39 @@ def decibels(power: Any) -> np.ndarray:
         return 10 * np.log10(power)
 
 
-def read_against(reference: Reference, curves: Any, baselines: np.ndarray) -> dict[str, np.ndarray]:
+def samples_before_contrast(powers: np.ndarray) -> int:
+    """How many first samples are surely before any of these mean curves rises. 0 for a clip that starts late."""
+    levels_db = decibels(powers)
+    rises_db = levels_db - np.median(levels_db[:, :_STEADY_SAMPLES], axis=1, keepdims=True)
+    heights_db = np.fmax.reduce(rises_db, axis=1, keepdims=True)
+    is_up = (rises_db > _ENHANCED_SHARE * heights_db) & (heights_db > _LEAST_RISE_DB)
+    stays_up = sliding_window_view(is_up, min(_STEADY_SAMPLES, is_up.shape[1]), axis=1).all(axis=2).any(axis=0)
+    quiet = int(_QUIET_SHARE * stays_up.argmax())
+    return quiet if quiet >= _STEADY_SAMPLES else 0
+
+
+def read_against(reference: Reference, curves: Any) -> dict[str, np.ndarray]:
     """The features of each curve. ``curves`` is an array of curves by samples, or anything that slices like one."""
     size = max(1, _CELLS_AT_A_TIME // len(reference.times_s))
-    blocks = [slice(start, start + size) for start in range(0, len(baselines), size)]
-    parts = [SideBySide(reference, curves[block], baselines[block]).features() for block in blocks]
+    blocks = [slice(start, start + size) for start in range(0, curves.shape[0], size)]
+    parts = [SideBySide(reference, curves[block]).features() for block in blocks]
     return {name: np.concatenate([part[name] for part in parts]).astype(np.float32) for name in parts[0]}
 
 
 class SideBySide:
     """Curves beside the reference, as echo power. Arrays are curves by samples, and 0 where a sample is missing."""
 
-    def __init__(self, reference: Reference, curves: np.ndarray, baselines: np.ndarray) -> None:
+    def __init__(self, reference: Reference, curves: np.ndarray) -> None:
         self.reference = reference
         self.times_s = reference.times_s
         own = reference.power(curves)
         normal = reference.power(reference.curve)
-        own_baseline = reference.power(baselines)[:, None]
-        normal_baseline = reference.power(reference.baseline)
+        own_baseline = reference.baselines(own)
+        normal_baseline = reference.baselines(normal)
         # What a baseline has over the noise is an echo of tissue, which would hide how dark a lesion turns.
-        noise_floor = np.minimum(own_baseline, reference.power(min(reference.baseline, reference.noise_floor)))
+        noise_floor = np.minimum(own_baseline, np.minimum(normal_baseline, reference.noise_floor))
         darkest = np.maximum(noise_floor / 2, 1e-9)
-        self.known = np.isfinite(own + own_baseline + normal)
+        self.known = np.isfinite(own + normal)
         self.own = np.where(self.known, np.maximum(own - own_baseline + noise_floor, darkest), 0)
         self.normal = np.where(self.known, np.maximum(normal - normal_baseline + noise_floor, darkest), 0)
 

@@ -1,14 +1,21 @@
 """The ROIs read against the reference ROI: arterial enhancement, washout and pattern."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..core.columns import REFERENCE
 from ..kinetics import Status
-from ..kinetics.liver import GREY_LEVELS_PER_STEP, QUANTITIES, Reference, SideBySide, read_against
+from ..kinetics.liver import (
+    GREY_LEVELS_PER_STEP,
+    QUANTITIES,
+    Reference,
+    SideBySide,
+    read_against,
+    samples_before_contrast,
+)
 from ..settings import Settings
 from .fitting import Fitted
 
@@ -34,11 +41,11 @@ class Liver:
         own = self.features.get(roi, {})
         return {name: np.float32(own.get(name, np.nan)) for name in _COLUMNS if self.is_bolus}
 
-    def maps(self, curves: Any, baselines: np.ndarray) -> dict[str, np.ndarray]:
+    def maps(self, curves: Any) -> dict[str, np.ndarray]:
         """One value for each of the pixels' measured curves. What no pixel has is left out, save the onset."""
-        if self.reference is None or not len(baselines):
+        if self.reference is None or not curves.shape[0]:
             return {}
-        found = read_against(self.reference, curves, baselines)
+        found = read_against(self.reference, curves)
         if not self.is_bolus:
             return {"pattern": found["pattern"]}
         return {name: values for name, values in found.items() if name == "washout_onset" or np.isfinite(values).any()}
@@ -55,34 +62,34 @@ def read_liver(fitted: Fitted, parts: Fitted, settings: Settings, picture: Calla
     reference = Reference(
         times_s=fitted.times_s - fitted.zero_s,
         curve=fitted.curves[REFERENCE],
-        baseline=fitted.markers(REFERENCE)["baseline"],
         scale=str(settings.scale),
         dynamic_range=settings.dynamic_range,
         washout_db=settings.washout_db,
-        noise_floor=_noise_floor(picture, len(fitted.times_s)),
     )
+    quiet = samples_before_contrast(reference.power([*fitted.curves.values(), *parts.curves.values()]))
+    noise_floor = _noise_floor([reference.power(picture(sample)) for sample in range(min(quiet, _SAMPLES_OF_NOISE))])
+    reference = replace(reference, quiet_samples=quiet, noise_floor=noise_floor)
+
     features = {}
     relative_db = {}
     for roi in fitted.curves:
         if roi != REFERENCE:
-            whole = _beside(reference, fitted, roi)
+            whole = SideBySide(reference, fitted.curves[roi][None])
             relative_db[roi] = whole.relative_db[0]
             features[roi] = {name: values[0] for name, values in whole.features().items()}
             for part in ("rim", "core"):
                 if f"{roi} {part}" in parts.curves:
-                    of_part = _beside(reference, parts, f"{roi} {part}").features()
+                    of_part = SideBySide(reference, parts.curves[f"{roi} {part}"][None]).features()
                     features[roi][f"{part}_arterial_db"] = of_part["arterial_db"][0]
     return Liver(reference, is_bolus, features, relative_db, _warnings(reference, features) if is_bolus else [])
 
 
-def _beside(reference: Reference, fitted: Fitted, name: str) -> SideBySide:
-    return SideBySide(reference, fitted.curves[name][None], np.array([fitted.markers(name)["baseline"]]))
-
-
-def _noise_floor(picture: Callable[[int], np.ndarray], samples: int) -> float:
-    """The typical pixel at the start: most have no echo of tissue. Contrast there only makes it count for nothing."""
-    start = np.mean([picture(sample) for sample in range(min(_SAMPLES_OF_NOISE, samples))], axis=0)
-    seen = start[np.isfinite(start)]
+def _noise_floor(quiet_pictures: list[np.ndarray]) -> float:
+    """The typical pixel before any contrast, as most have no echo of tissue."""
+    if not quiet_pictures:
+        return np.inf
+    means = np.mean(quiet_pictures, axis=0)
+    seen = means[np.isfinite(means)]
     return float(np.median(seen)) if seen.size else np.inf
 
 

@@ -43,7 +43,7 @@ def _in_words(roi: str, features: Mapping[str, float], reference: Reference) -> 
     else:
         return f"Too little of {roi} is seen to compare it."
     if np.isfinite(features["washout_not_before"]):
-        sentences.append(f"It washes out from some time {_onset(features)}, when nothing was recorded.")
+        sentences.append(f"Its washout begins {_onset(features)}, in a gap of the recording.")
     elif np.isfinite(features["washout_onset"]):
         sentences.append(f"It stays darker from {_onset(features)} on.")
     else:
@@ -70,18 +70,24 @@ def _table(liver: Liver) -> Table:
 
 
 def _level_chart(reference: Reference, curves: Mapping[str, np.ndarray]) -> Chart:
-    traces = [
-        Trace(name, *broken_at_gaps(reference.times_s, decibels(reference.power(curve))), colour=colour_of(name, index))
-        for index, (name, curve) in enumerate(curves.items())
-    ]
-    return Chart("Measured curves", "Time (s)", "Signal (dB over black)", traces)
+    levels_db = {name: decibels(reference.power(curve)) for name, curve in curves.items()}
+    return Chart("Measured curves", "Time (s)", "Signal (dB over black)", _traces(reference.times_s, levels_db))
 
 
 def _relative_chart(liver: Liver, reference: Reference) -> Chart:
-    traces = [
-        Trace(roi, *broken_at_gaps(reference.times_s, levels_db), colour=colour_of(roi, index))
-        for index, (roi, levels_db) in enumerate(liver.relative_db.items())
-    ]
     ends_s = reference.times_s[[0, -1]]
-    traces.append(Trace("washout", ends_s, [-reference.washout_db] * 2, "dashed", colour_of(REFERENCE, 0)))
+    threshold = Trace("washout", ends_s, [-reference.washout_db] * 2, "dashed", colour_of(REFERENCE, 0))
+    traces = [*_traces(reference.times_s, liver.relative_db), threshold]
     return Chart("Against the reference", "Time (s)", "Brighter than the reference (dB)", traces)
+
+
+def _traces(times_s: np.ndarray, levels_db: Mapping[str, np.ndarray]) -> list[Trace]:
+    """Points too, or a short clip would be hard to see. No line crosses a gap."""
+    traces = []
+    for index, (name, levels) in enumerate(levels_db.items()):
+        colour = colour_of(name, index)
+        traces += [
+            Trace(name, times_s, levels, "points", colour),
+            Trace(name, *broken_at_gaps(times_s, levels), "line", colour),
+        ]
+    return traces
