@@ -111,8 +111,8 @@ class Reference:
         return firsts, stops
 
     @cached_property
-    def lag(self) -> int:
-        """How many samples share their noise."""
+    def stretch(self) -> int:
+        """How many samples in a row hold most of the noise that they share."""
         return max(1, round(_INDEPENDENT_S / np.median(np.diff(self.times_s))))
 
 
@@ -179,22 +179,24 @@ class SideBySide:
     def _variance(self) -> np.ndarray:
         """What each sample adds to the variance of a sum of differences between curve and reference.
 
-        The signal counts bubbles, so its variance grows in step with it. The factor is measured from second
-        differences, which a smooth curve hardly moves. The brighter of the two sets the level, or a pixel that no
-        bubble happened to cross would pass for a dark and quiet one.
+        The signal counts bubbles, so its variance grows in step with it. The factor is measured from the second
+        differences of sums over stretches, which hold the noise that neighbouring samples share, and which a smooth
+        curve hardly moves. The brighter of curve and reference sets the level, or a pixel that no bubble happened to
+        cross would pass for a dark and quiet one.
         """
-        lag = min(self.reference.lag, max(1, (len(self.times_s) - 1) // 2))
         level = np.maximum(self.own_averaged, self.normal_averaged) * self.known
-        difference = self.own - self.normal
-        before, middle, after = np.s_[: -2 * lag], np.s_[lag:-lag], np.s_[2 * lag :]
-        bends = difference[:, before] - 2 * difference[:, middle] + difference[:, after]
-        clip = np.cumsum(follows_gap(self.times_s))
-        counts = self.known[:, before] & self.known[:, middle] & self.known[:, after]
-        counts &= (clip[before] == clip[after]) & self.reference.enhanced[middle]
-        factors = np.where(counts, bends**2 / (6 * np.maximum(level[:, middle], 1e-9)), np.inf)
-        medians = np.take_along_axis(np.sort(factors, axis=1), counts.sum(axis=1, keepdims=True) // 2, axis=1)
-        factor = np.nan_to_num(medians, posinf=0) / _MEDIAN_CHI_SQUARED
-        return lag * factor * level
+        second_difference = np.repeat([1, -2, 1], self.reference.stretch)
+        span = len(second_difference)
+        if span > len(self.times_s):
+            return np.zeros_like(level)
+        bends = sliding_window_view(self.own - self.normal, span, axis=1) @ second_difference
+        expected = sliding_window_view(level, span, axis=1) @ second_difference**2
+        counts = sliding_window_view(self.known & self.reference.enhanced, span, axis=1).all(axis=2)
+        counts &= ~sliding_window_view(follows_gap(self.times_s), span)[:, 1:].any(axis=1)
+        factors = np.divide(bends**2, expected, out=np.full(bends.shape, np.inf), where=counts)
+        middle = counts.sum(axis=1, keepdims=True) // 2
+        medians = np.take_along_axis(np.sort(factors, axis=1), middle, axis=1)
+        return np.nan_to_num(medians, posinf=0) / _MEDIAN_CHI_SQUARED * level
 
     def _arterial_db(self) -> np.ndarray:
         early = self.times_s <= self.reference.arrival_s + ARTERIAL_PHASE_S
@@ -224,7 +226,7 @@ class SideBySide:
         past_db = np.where(counts, np.clip(sign * self.relative_db - threshold_db, -threshold_db, threshold_db), 0)
 
         threshold = self.normal_averaged * 10 ** (sign * threshold_db / 10)
-        error = np.sqrt(self.variance / np.maximum(self.averaged_count, self.reference.lag))
+        error = np.sqrt(self.variance / np.maximum(self.averaged_count, self.reference.stretch))
         is_clearly_short = counts & (sign * (threshold - self.own_averaged) > _SIGNIFICANT * error)
         may_start = (past_db > 0) & (_to_end(is_clearly_short) == 0)
         support = np.where(may_start, _to_end(past_db), 0)

@@ -14,6 +14,7 @@ from ..progress import Progress, silent
 from ..reading import read_cine
 from ..reading.masks.rois import read_mask
 from ..reading.tables.manifest import Case
+from ..reading.tables.roles import PIXEL_PLACES
 from ..settings import Settings
 from . import provenance
 from .analysis import Analysis
@@ -26,7 +27,6 @@ from .voxels import voxel_table
 LESION = "lesion"  # the name of an ROI that its file does not name
 _UNNAMED = "roi"
 _USABLE = [status for status in Status if status.is_usable]
-_PIXEL_PLACES = ("slice", "row", "column")
 
 type Outlines = Mapping[str, np.ndarray]  # of one ROI, by pane
 
@@ -62,7 +62,7 @@ def analyse_case(case: Case, needs_features: bool, progress: Progress = silent) 
     if case.maps_only or not cine.is_still:
         maps = _maps(analysis, outlines, case.settings, progress)
         warnings += maps.warnings
-        tables["markers"] = _marker_table(maps, without_file_names(" ".join(warnings), case))
+        tables["markers"] = marker_table(maps, without_file_names(" ".join(warnings), case))
 
     lesions: dict[str, Lesion] = {}
     if not case.maps_only:
@@ -143,7 +143,7 @@ def _maps(analysis: Analysis, outlines: Mapping[str, Outlines], settings: Settin
     return compute_maps(roi_curves(analysis, rois, reference, settings, progress), progress)
 
 
-def _marker_table(maps: Maps, warnings: str) -> Columns:
+def marker_table(maps: Maps, warnings: str) -> Columns:
     curves = maps.curves
     table = dict(curves.marker_table())
     table["usable"] = np.isin(table["status"], _USABLE)
@@ -163,19 +163,19 @@ def _recipes(
         outlines = {name: outline for name, outline in outlines.items() if name != REFERENCE}
     for_recipes = settings.updated(model=None)  # the setting is for the maps: each recipe has its own models
     lesions = {name: measure_lesion(analysis, outline, for_recipes, progress) for name, outline in outlines.items()}
-    tables: dict[str, Columns] = {"lesions": as_columns([_lesion_row(*named) for named in lesions.items()])}
+    tables: dict[str, Columns] = {"lesions": as_columns([lesion_row(*named) for named in lesions.items()])}
     if maps:
         parts = []
         for name, outline in outlines.items():
             curves = maps.curves
             if len(outlines) > 1:  # each has its own arrival, and so its own window
                 curves = roi_curves(analysis, {name: outline["contrast"]}, None, settings, progress)
-            parts.append(_voxel_rows(name, curves, maps, progress))
+            parts.append(voxel_rows(name, curves, maps, progress))
         tables["voxels"] = {column: np.concatenate([part[column] for part in parts]) for column in parts[0]}
     return lesions, tables
 
 
-def _lesion_row(name: str, lesion: Lesion) -> dict[str, Any]:
+def lesion_row(name: str, lesion: Lesion) -> dict[str, Any]:
     trust: dict[str, Any] = {"status": None, "usable": True}
     if lesion.tracked:
         (hot_spot,) = lesion.tracked.fitted.marker_rows()
@@ -183,8 +183,8 @@ def _lesion_row(name: str, lesion: Lesion) -> dict[str, Any]:
     return {"curve": name} | lesion.row() | trust
 
 
-def _voxel_rows(name: str, curves: RoiCurves, maps: Maps, progress: Progress) -> Columns:
+def voxel_rows(name: str, curves: RoiCurves, maps: Maps, progress: Progress) -> Columns:
     table = dict(voxel_table(curves, progress))
-    places = tuple(table[axis] for axis in _PIXEL_PLACES if axis in table)
+    places = tuple(table[axis] for axis in PIXEL_PLACES if axis in table)
     status = maps.maps["status"][places].astype(np.uint8)
     return {"curve": [name] * len(status)} | table | {"status": status, "usable": np.isin(status, _USABLE)}

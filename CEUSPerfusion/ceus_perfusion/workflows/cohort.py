@@ -111,7 +111,8 @@ class _CaseRunner:
     def _in_folder(self, case: Case, folder: Path) -> Outcome:
         leading = leading_columns(case)
         inputs = fingerprint(case)
-        findings = reuse_case(folder, leading, inputs)
+        has_own_model = not isinstance(case.settings.model, str | None)  # its code may have changed under its name
+        findings = None if has_own_model else reuse_case(folder, leading, inputs)
         wants_features = self._needs_features and not case.maps_only
         if findings and ("lesions" in findings.rows or not wants_features):
             return Outcome(case.case, "unchanged", findings, folder=folder)
