@@ -13,7 +13,7 @@ from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModuleWidget,
 )
 
-from ceus_perfusion.panel import doors
+from ceus_perfusion.panel import loaders
 
 
 class CEUSPerfusion(ScriptedLoadableModule):
@@ -21,7 +21,9 @@ class CEUSPerfusion(ScriptedLoadableModule):
         super().__init__(parent)
         parent.title = _("CEUS Perfusion")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Quantification")]
-        parent.dependencies = ["Colors", "Plots", "Segmentations", "SegmentEditor", "Sequences", "Tables"]
+        # Readers that bid alike are tried in the order that their modules load. Were Sequences before Data, it would
+        # open every .mrb scene as a sequence.
+        parent.dependencies = ["Data", "Colors", "Plots", "Segmentations", "Sequences", "Tables"]
         parent.contributors = ["The CEUSPerfusion authors"]
         parent.helpText = _(
             "Motion-corrected perfusion maps, lesion features and validated classifiers from contrast-enhanced "
@@ -31,10 +33,10 @@ class CEUSPerfusion(ScriptedLoadableModule):
             "The lesion outline was trained on BrEaST (Pawlowska et al. 2024, doi:10.1038/s41597-024-02984-z, "
             "CC BY 4.0), whose masks were drawn by its radiologists."
         )
-        slicer.app.connect("startupCompleted()", doors.register)
+        slicer.app.connect("startupCompleted()", loaders.register)
 
 
-class CEUSPerfusionFileReader(doors.FileReader):
+class CEUSPerfusionFileReader(loaders.FileReader):
     pass
 
 

@@ -9,10 +9,14 @@ from pathlib import Path
 
 import nrrd
 import numpy as np
+import pandas as pd
+import pydicom
 import pytest
+from dicom_series import write_series
+from results import Result, run
 
 from ceus_perfusion.cli import main
-from ceus_perfusion.simulation import Scanner
+from ceus_perfusion.simulation import Phantom, Scanner
 from ceus_perfusion.workflows.demo import DEMO, cohort_phantom
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -32,12 +36,12 @@ def in_slicer(*arguments):
         "xvfb-run",
         "-a",
         "-s",
-        "-screen 0 1680x1050x24",
+        "-screen 0 1366x768x24",
         "sh",
         "-c",
         f"openbox & exec {shlex.join(map(str, command))}",
     ]
-    return subprocess.run(screen, capture_output=True, text=True, timeout=400, check=False)
+    return subprocess.run(screen, capture_output=True, text=True, timeout=900, check=False)
 
 
 def sit(name, folder):
@@ -51,22 +55,50 @@ def ttp(folder):
     return nrrd.read(str(folder / "maps" / "ttp.nrrd"))[0]
 
 
+def write_inputs(folder):
+    """What the sittings open."""
+    phantom = cohort_phantom(100)
+    Scanner(phantom).write_dicom(folder / "new.dcm")
+    centres = [np.argwhere(phantom.lesion(frame)).mean(axis=0) for frame in range(phantom.frames)]
+    np.save(folder / "lesion_centres.npy", centres)
+    Scanner(Phantom(frames=60, fps=1, shape=(80, 80), spacing_mm=0.4)).write_dicom(folder / "small.dcm")
+    nrrd.write(str(folder / "other.nrrd"), np.ones((8, 8, 8), np.uint8))
+    write_series(folder / "series")
+    plain = pydicom.dcmread(folder / "small.dcm")
+    del plain.SeriesDescription, plain.ContrastBolusAgent, plain.SequenceOfUltrasoundRegions
+    plain.save_as(folder / "plain.dcm")
+
+
 @pytest.fixture
 def folder(tmp_path):
-    Scanner(cohort_phantom(100)).write_dicom(tmp_path / "new.dcm")
+    write_inputs(tmp_path)
     return tmp_path
 
 
 @desktop
-def test_four_clicks_and_a_stroke_give_the_commands_map(tmp_path):
+def test_four_clicks_and_a_stroke_give_the_commands_map_on_a_laptops_screen(tmp_path):
     sit("first_map", tmp_path)
-    cine, roi = DEMO.write_dicom(tmp_path / "cine.dcm"), tmp_path / "export" / "roi_mask.nrrd"
-    assert main(["maps", str(cine), "--roi", str(roi), "--out", str(tmp_path / "command")]) == 0
-    np.testing.assert_array_equal(ttp(tmp_path / "export"), ttp(tmp_path / "command"))
+    cine = DEMO.write_dicom(tmp_path / "cine.dcm")
+    roi = tmp_path / "export" / "roi_mask.nrrd"
+    command = run("maps", cine, "--roi", roi, "--dynamic-range", 50, out=tmp_path / "command")
+    np.testing.assert_array_equal(ttp(tmp_path / "export"), ttp(command.folder))
+    copied = pd.read_csv(tmp_path / "copied.tsv", sep="\t")
+    pd.testing.assert_frame_equal(copied, pd.read_csv(tmp_path / "export" / "markers.csv"))
 
 
 @desktop
-@pytest.mark.parametrize("name", ["lesion", "interruptions", "doors", "tools"])
+def test_the_command_replays_a_correction_that_was_dragged(folder):
+    sit("drawing", folder)
+    exported = Result(folder / "export")
+    corrections = exported.summary["settings"]["corrections"]
+    roi = folder / "export" / "roi_mask.nrrd"
+    command = run("maps", folder / "new.dcm", "--roi", roi, "--corrections", corrections, out=folder / "command")
+    assert corrections
+    pd.testing.assert_frame_equal(command.table("motion"), exported.table("motion"))
+
+
+@desktop
+@pytest.mark.parametrize("name", ["lesion", "interruptions", "loaders", "visits", "released_scene", "random_actions"])
 def test_a_sitting_ends_as_expected_with_a_clean_log(name, folder):
     sit(name, folder)
 

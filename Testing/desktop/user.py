@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import qt
 import slicer
+from PIL import ImageGrab
 
 _log_read = 0
 
@@ -23,7 +24,8 @@ def pause(seconds=0.15):
 
 def settle(limit_s=300):
     """Until the panel has been idle for a moment."""
-    deadline, quiet = time.monotonic() + limit_s, 0
+    deadline = time.monotonic() + limit_s
+    quiet = 0
     while quiet < 3:
         assert time.monotonic() < deadline, "the panel stayed busy"
         pause(0.08)
@@ -36,9 +38,7 @@ def xdotool(*arguments):
 
 
 def find(name):
-    return next(
-        each for each in slicer.util.findChildren(slicer.modules.CEUSPerfusionWidget.parent) if each.objectName == name
-    )
+    return slicer.modules.CEUSPerfusionWidget.parent.findChild(qt.QWidget, name)
 
 
 def point_at(widget, point=None):
@@ -46,27 +46,64 @@ def point_at(widget, point=None):
     xdotool("mousemove", place.x(), place.y())
 
 
-def click(name):
-    """Opens whatever folds the widget away, and scrolls to it."""
+def reveal(name):
+    """Opens whatever tab or fold hides the widget, and scrolls to it."""
     widget = parent = find(name)
+    tabs = find("tabs")
+    for index in range(tabs.count):
+        if tabs.widget(index).isAncestorOf(widget):
+            tabs.currentIndex = index
     while parent := parent.parentWidget():
         if getattr(parent, "collapsed", False):
             parent.collapsed = False
         if isinstance(parent, qt.QScrollArea):
             pause()
             parent.ensureWidgetVisible(widget)
+    return widget
+
+
+def click(name):
+    widget = reveal(name)
     pause()
     assert widget.enabled, widget.toolTip
     point_at(widget)
     xdotool("click", 1)
 
 
-def type_in(name, text):
+def type_in(name, text, then="Return"):
     click(name)
     xdotool("key", "ctrl+a")
-    xdotool("type", "--delay", 1, text)
-    xdotool("key", "Return")
+    xdotool("type", "--delay", 1, "--", text)
+    if then:
+        xdotool("key", then)
+        settle()
+
+
+def choose(name, data):
+    box = reveal(name)
+    box.currentIndex = box.findData(data) if box.findData(data) >= 0 else box.findText(data)
+    box.activated(box.currentIndex)
     settle()
+
+
+def messages():
+    return find("messages").toPlainText()
+
+
+def answer(button, said=None):
+    """Clicks a button of the message box that is about to open, and adds its text to ``said``."""
+    dialog = slicer.app.activeModalWidget()
+    if not isinstance(dialog, qt.QMessageBox):
+        qt.QTimer.singleShot(100, lambda: answer(button, said))
+        return
+    if said is not None:
+        said.append(dialog.text)
+    dialog.button(button).click()
+
+
+def picture(folder, name):
+    pause(0.5)
+    ImageGrab.grab().save(folder / f"{name}.png")
 
 
 def answer_with(path):
@@ -79,6 +116,13 @@ def answer_with(path):
         dialog.accept()
 
 
+def open_with(button, path):
+    answer_with(path)
+    click(button)
+    pause(1)
+    settle()
+
+
 def hover(view, row, column):
     widget = slicer.app.layoutManager().sliceWidget(view)
     to_ras = slicer.util.arrayFromVTKMatrix(widget.mrmlSliceNode().GetXYToRAS())
@@ -87,17 +131,18 @@ def hover(view, row, column):
     point_at(widget.sliceView(), qt.QPoint(round(x), widget.sliceView().height - 1 - round(y)))
 
 
-def stroke(view, points):
+def stroke(view, points, waits=True):
     hover(view, *points[0])
     xdotool("mousedown", 1)
     for point in points:
         hover(view, *point)
     xdotool("mouseup", 1)
-    settle()
+    if waits:
+        settle()
 
 
-def ring(row, column, radius_px):
-    angles = np.linspace(0, 2 * np.pi, 25)
+def ring(row, column, radius_px, corners=24):
+    angles = np.linspace(0, 2 * np.pi, corners + 1)
     return np.column_stack([row + radius_px * np.sin(angles), column + radius_px * np.cos(angles)])
 
 
@@ -105,7 +150,8 @@ def complaints():
     """Warnings and errors in Slicer's log since this was last asked."""
     global _log_read
     lines = Path(slicer.app.currentLogFile()).read_text("utf-8").splitlines()
-    fresh, _log_read = lines[_log_read:], len(lines)
+    fresh = lines[_log_read:]
+    _log_read = len(lines)
     return [
         line
         for line in fresh

@@ -10,7 +10,7 @@ import slicer
 from PIL import Image
 from slicer.i18n import tr as _
 
-_LARGEST_PX = 1000, 700
+_LARGEST_PX = 1000, 620  # fits a laptop's screen
 
 
 class _Canvas(qt.QLabel):
@@ -35,7 +35,8 @@ class _Canvas(qt.QLabel):
 
 
 def ask_box(title: str, rgb: np.ndarray) -> tuple[int, ...] | None:
-    dialog, canvas = qt.QDialog(slicer.util.mainWindow()), _Canvas(rgb)
+    dialog = qt.QDialog(slicer.util.mainWindow())
+    canvas = _Canvas(rgb)
     dialog.windowTitle = title
     buttons = qt.QDialogButtonBox()
     buttons.standardButtons = qt.QDialogButtonBox.Ok | qt.QDialogButtonBox.Cancel
@@ -44,7 +45,8 @@ def ask_box(title: str, rgb: np.ndarray) -> tuple[int, ...] | None:
     column = qt.QVBoxLayout(dialog)
     for widget in (qt.QLabel(_("Drag a box around it.")), canvas, buttons):
         column.addWidget(widget)
-    accepted, box = dialog.exec_() and not canvas.band.isHidden(), canvas.band.geometry
+    accepted = dialog.exec_() and not canvas.band.isHidden()
+    box = canvas.band.geometry
     scale = canvas.screen_px_per_px
     dialog.deleteLater()
     return tuple(int(each * scale) for each in (box.x(), box.y(), box.width(), box.height())) if accepted else None

@@ -1,147 +1,283 @@
-"""Step 2: the embedded Segment Editor, in which ROIs, scribbles and outlines are drawn."""
+"""The drawing tools, and the list of the study's ROIs, scribbles and outlines."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ..scene import segments
-from ..scene.segments import Role
-from .section import Section
+from ..reading.formats import MASK_SUFFIXES
+from ..scene import drawing, nodes, playback, segments
+from ..scene.segments import Role, Segment
+from ..scene.steps import Steps
+from . import tools, views
+from .controls import narrow
+from .pen import Pen, Stroke
+from .section import Section, finish_typing
+from .session import Session
+from .slice_overlay import Polyline
+from .study_views import StudyViews
+from .tools import Tool
 
-if TYPE_CHECKING:
-    from .panel import Panel
-
-_EFFECTS = ("Scissors", "Paint", "Erase", "Draw")
-_EDITS = (
-    slicer.vtkSegmentation.RepresentationModified,
-    slicer.vtkSegmentation.SegmentRemoved,
-    slicer.vtkSegmentation.SegmentModified,
-    slicer.vtkSegmentation.SegmentAdded,
-)
-_HIDDEN = (
-    "AddSegmentButton",
-    "RemoveSegmentButton",
-    "Show3DButton",
-    "SwitchToSegmentationsButton",
-    "SpecifyGeometryButton",
-    "MaskingGroupBox",
-)
-
-
-def _editor_state() -> Any:
-    """Our own, and fetched anew each time: closing a scene resets it."""
-    if (state := slicer.mrmlScene.GetSingletonNode("CEUSPerfusion", "vtkMRMLSegmentEditorNode")) is None:
-        state = slicer.vtkMRMLSegmentEditorNode()
-        state.SetSingletonTag("CEUSPerfusion")
-        state.SaveWithSceneOff()
-        state = slicer.mrmlScene.AddNode(state)
-    state.SetOverwriteMode(state.OverwriteNone)
-    state.SetAttribute("Scissors.Operation", "FillInside")  # a lasso: one stroke makes an ROI
-    return state
+_STROKE_COLOUR = (255, 255, 0)
+_SHAPES = (Tool.LASSO, Tool.ELLIPSE, Tool.POLYGON)
+_BRUSH_PX = 6
 
 
 class DrawSection(Section):
-    def __init__(self, panel: "Panel") -> None:
-        super().__init__(panel, _("2. Draw"))
-        self.row(
-            self.button(
-                _("New ROI"),
-                _("Draw around another region, on either pane. ROIs may overlap."),
-                lambda: self.draw(Role.ROI),
-                self.a_cine,
-            ),
+    def __init__(self, session: Session, study_views: StudyViews) -> None:
+        super().__init__(session)
+        self._views = study_views
+        self._tool: Tool | None = None
+        self._selected: Segment | None = None
+        self._listed: list[tuple[Segment, str, Any]] = []
+        self.pen = Pen()
+        self.pen.on_move = session.guarded(self._preview, 1)
+        self.pen.on_stroke = session.guarded(self._on_stroke, 1)
+        self._build_tools()
+        self._build_list()
+        self._shortcuts = []
+        for keys, button in ((qt.QKeySequence.Undo, self._undo), (qt.QKeySequence.Redo, self._redo)):
+            shortcut = qt.QShortcut(self.box)  # it acts only while the panel is in sight
+            shortcut.setKey(qt.QKeySequence(keys))
+            shortcut.connect("activated()", button.click)
+            self._shortcuts.append(shortcut)
+
+    def _build_tools(self) -> None:
+        self._tool_buttons = {}
+        line = qt.QHBoxLayout()
+        line.setSpacing(1)
+        for tool in Tool:
+            button = self._tool_buttons[tool] = narrow(qt.QToolButton())
+            button.text = button.objectName = tool.title
+            button.toolTip = tool.tip
+            button.checkable = True
+            button.connect("clicked(bool)", lambda is_down, tool=tool: self.take(tool if is_down else None))
+            line.addWidget(button, len(tool.title) + 2)
+        self._brush = qt.QSpinBox()
+        self._brush.objectName = "brush"
+        self._brush.toolTip = _("The width of the brush and the eraser, in the cine's pixels")
+        self._brush.setRange(1, 99)
+        self._brush.value = _BRUSH_PX
+        line.addWidget(self._brush)
+        self.form.addRow(line)
+
+    def _build_list(self) -> None:
+        self._list = qt.QListWidget()
+        self._list.objectName = "drawings"
+        self._list.toolTip = _("What the tools act on. Double-click an ROI to name it.")
+        self._list.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Ignored)
+        self._list.connect("currentRowChanged(int)", self._on_row)
+        self._list.connect("itemChanged(QListWidgetItem*)", self._on_name)
+        selection = self.a_cine, self._a_selection
+        self._undo = self.button(_("Undo"), _("Undo the last edit."), lambda: self.session.history.undo(), self.a_cine)
+        self._redo = self.button(_("Redo"), _("Redo the edit."), lambda: self.session.history.redo(), self.a_cine)
+        buttons = [
+            self.button(_("New ROI"), _("Draw another region. ROIs may overlap."), self._new_roi, self.a_cine),
             self.button(
                 _("Reference"),
                 _("Draw around normal tissue at the lesion's depth, to compare with."),
-                lambda: self.draw(Role.REFERENCE),
+                lambda: self.start(Role.REFERENCE),
                 self.a_cine,
             ),
-            self.button(_("Remove"), _("Remove what is selected in the list."), self._remove, self.a_cine),
+            self.button(_("Load mask..."), _("Add the ROIs of a mask's file."), self._load_mask, self.a_cine),
+            self.button(_("Copy"), _("Make a new ROI of what is selected, even an outline."), self._copy, *selection),
+            self.button(_("Redraw"), _("Empty what is selected, and draw it anew."), self._redraw, *selection),
+            self.button(_("Remove"), _("Remove what is selected."), self._remove, *selection),
             self.button(
-                _("Load mask..."), _("Add ROIs from a PNG, NRRD, NIfTI or .seg.nrrd."), self._load_mask, self.a_cine
+                _("Colour..."), _("The colour of what is selected, and of its curve."), self._colour, *selection
             ),
-        )
-        editor = self.editor = slicer.qMRMLSegmentEditorWidget()
-        editor.setMRMLSegmentEditorNode(_editor_state())
-        editor.setMRMLScene(slicer.mrmlScene)
-        editor.segmentationNodeSelectorVisible = editor.sourceVolumeNodeSelectorVisible = False
-        editor.switchToSegmentationsButtonVisible = editor.unorderedEffectsVisible = False
-        editor.autoShowSourceVolumeNode = False
-        editor.setEffectNameOrder(list(_EFFECTS))
-        editor.effectColumnCount = 3
-        editor.maskingSectionVisible = editor.specifyGeometryButtonVisible = False
-        for name in _HIDDEN:
-            for widget in slicer.util.findChildren(editor, name):
-                widget.hide()
-        table = editor.findChild(slicer.qMRMLSegmentsTableView)
-        table.statusColumnVisible = table.headerVisible = False
-        table.parentWidget().setFixedHeight(110)
-        self._options = editor.findChild(qt.QGroupBox, "OptionsGroupBox")
-        self.form.addRow(editor)
-
-    def enter(self) -> None:
-        self.editor.installKeyboardShortcuts()
-        self.editor.setupViewObservations()
-
-    def exit(self) -> None:
-        self.editor.setActiveEffect(None)
-        self.editor.uninstallKeyboardShortcuts()
-        self.editor.removeViewObservations()
+            self._undo,
+            self._redo,
+        ]
+        grid = qt.QGridLayout()
+        grid.setSpacing(2)
+        grid.addWidget(self._list, 0, 0, 3, 1)
+        grid.setColumnStretch(0, 5)
+        for index, button in enumerate(buttons):
+            row, column = divmod(index, 3)
+            grid.addWidget(button, row, column + 1)
+            grid.setColumnStretch(column + 1, 3)
+        self.form.addRow(grid)
 
     def on_study(self) -> None:
-        self.editor.setActiveEffect(None)
-        self.panel.removeObservers(self._on_edit)
-        self.panel.removeObservers(self._on_effect)
-        study = self.panel.study
-        self.editor.visible = study is not None
-        if study is None:
-            self.editor.setSegmentationNode(None)
-            return
-        segmentation = study.get("segmentation") or segments.new_segmentation(study)
-        for each in self.logic.studies():
-            if (node := each.get("segmentation")) and node.GetDisplayNode():
-                node.GetDisplayNode().SetVisibility(each is study)
-        self.editor.setMRMLSegmentEditorNode(state := _editor_state())
-        self.editor.setSegmentationNode(segmentation)
-        self.editor.setSourceVolumeNode(segments.drawing_volume(study))
-        self.editor.setupViewObservations()
-        for event in _EDITS:
-            self.panel.addObserver(segmentation, event, self._on_edit)
-        self.panel.addObserver(state, "ModifiedEvent", self._on_effect)
-        if not self.panel.drawn:
-            self.draw(Role.ROI)
+        self.pen.attach(self._views.overlays.by_view)
+        if self.session.study is None:
+            self._selected = None
+        elif not self.session.drawn:
+            self.take(self._tool if self._tool in _SHAPES else Tool.LASSO)
+        else:
+            self.take(self._tool)
 
-    def draw(self, role: Role, effect: str = "Scissors", brush_percent: float = 3) -> None:
-        """Hand the user a tool for a new ROI, or for the segment of another role."""
-        node = self.study.get("segmentation")
-        empty = [each for each in segments.ids_of(node, role) if not segments.mask_of(self.study, node, each).any()]
-        self.editor.setCurrentSegmentID(empty[0] if empty else self.logic.add_segment(self.study, role))
-        self.editor.setActiveEffectByName(effect)
-        self.editor.activeEffect().setCommonParameter("BrushRelativeDiameter", brush_percent)
-        self._on_effect(self.editor.mrmlSegmentEditorNode(), "")
+    def refresh(self) -> None:
+        super().refresh()
+        study = self.session.study
+        for widget in (self._brush, *self._tool_buttons.values()):
+            widget.enabled = study is not None
+        if study and not self.session.runner.working:
+            self._undo.enabled = self.session.history.can_undo
+            self._redo.enabled = self.session.history.can_redo
+        listed = segments.segments_of(study) if study else []
+        if self._selected not in listed:
+            self._selected = next((each for each in reversed(listed) if each.role is Role.ROI), None)
+        if self._list.state() != qt.QAbstractItemView.EditingState:
+            self._show_list(listed)
 
-    def on_frame(self) -> None:
-        """Drawings lie on the reference frame, so the tool is put down on any other."""
-        if self.frame != self.study.cine.reference_frame:
-            self.editor.setActiveEffect(None)
+    def take(self, tool: Tool | None) -> None:
+        self._tool = tool
+        self.pen.gesture = tool.gesture if tool else None
+        self.pen.lift()
+        for each, button in self._tool_buttons.items():
+            button.checked = each is tool
+        if tool:  # in place of Slicer's window and level, or its markups
+            slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
+        for overlay in self._views.overlays.by_view.values():
+            overlay.view.setViewCursor(qt.QCursor(qt.Qt.CrossCursor if tool else qt.Qt.ArrowCursor))
 
-    def _on_effect(self, state: Any, _event: str) -> None:
-        self._options.visible = brush = state.GetActiveEffectName() in ("Paint", "Erase")  # for the brush's size
-        self.editor.maximumHeight = 240 if brush else 140
-        if state.GetActiveEffectName() and self.panel.study and self.frame != self.study.cine.reference_frame:
-            self.study.get("browser").SetPlaybackActive(False)
-            self.study.get("browser").SetSelectedItemNumber(self.study.cine.reference_frame)
+    def start(self, role: Role, tool: Tool | None = None, brush_px: int = _BRUSH_PX) -> None:
+        """Select the one segment of a role, and hand the user a tool for it."""
+        if not segments.segments_of(self.study, role):
+            self.session.history.remember()
+        self._selected = segments.put(self.study, role)
+        self._brush.value = brush_px
+        self.take(tool or self._shape_tool)
 
-    def _on_edit(self, *_: Any) -> None:
-        self.panel.on_edit()
+    @property
+    def _shape_tool(self) -> Tool:
+        return self._tool if self._tool in _SHAPES else Tool.LASSO
+
+    # The list:
+
+    def _show_list(self, listed: list[Segment]) -> None:
+        was_blocked = self._list.blockSignals(True)
+        rows = [(segment, segment.name, segment.colour) for segment in listed]
+        if rows != self._listed:
+            self._listed = rows
+            self._list.clear()
+            for segment in listed:
+                swatch = qt.QPixmap(12, 12)
+                swatch.fill(qt.QColor(90, 90, 90))
+                painter = qt.QPainter(swatch)
+                painter.fillRect(1, 1, 10, 10, qt.QColor(*segment.colour))
+                painter.end()
+                item = qt.QListWidgetItem(qt.QIcon(swatch), segment.name)
+                if segment.role is Role.ROI:
+                    item.setFlags(item.flags() | qt.Qt.ItemIsEditable)
+                self._list.addItem(item)
+        if not self.session.runner.working:
+            self._list.currentRow = listed.index(self._selected) if self._selected else -1
+        self._list.blockSignals(was_blocked)
+
+    def _on_row(self, row: int) -> None:
+        def select() -> None:
+            self._selected = segment
+
+        if row >= 0:
+            segment = self._listed[row][0]
+            self.session.do(select)
+
+    def _on_name(self, item: Any) -> None:
+        def rename() -> None:
+            if name and segment.vtk:
+                self.session.history.remember()
+                segment.vtk.SetName(name)
+            self._listed = []
+
+        segment = self._listed[self._list.row(item)][0]
+        name = " ".join(item.text().split())
+        self.session.do(rename)
+
+    def _a_selection(self) -> str:
+        return "" if self._selected else _("select an ROI in the list")
+
+    def _edited(self) -> Segment:
+        """The selected segment, which is about to change."""
+        self.session.history.remember()
+        if self._selected is None:
+            self._selected = segments.put(self.study, Role.ROI)
+        return self._selected
+
+    def _new_roi(self) -> None:
+        rois = segments.segments_of(self.study, Role.ROI)
+        self._selected = next((roi for roi in rois if not segments.mask_of(self.study, roi).any()), None)
+        if self._selected is None:
+            self._edited()
+        self.take(self._shape_tool)
+
+    def _copy(self) -> None:
+        self._selected = drawing.copy_as_roi(self.study, self._edited())
+        self.take(Tool.MOVE)
+
+    def _redraw(self) -> None:
+        segment = self._edited()
+        segments.overwrite(self.study, segment, np.zeros(segments.pane_of(self.study, segment.role).shape, bool))
+        self.take(Tool.BRUSH if segment.role in (Role.INSIDE, Role.OUTSIDE) else self._shape_tool)
 
     def _remove(self) -> None:
-        self.editor.saveStateForUndo()
-        if segment_id := self.editor.currentSegmentID():
-            self.study.get("segmentation").RemoveSegment(segment_id)
+        self._edited().remove()
+
+    def _colour(self) -> None:
+        assert self._selected is not None
+        colour = qt.QColorDialog.getColor(qt.QColor(*self._selected.colour), self.box)
+        if colour.isValid():
+            self._edited().set_colour((colour.red(), colour.green(), colour.blue()))
 
     def _load_mask(self) -> None:
-        if path := self.ask_file(_("Masks"), "*.png *.nrrd *.nii *.nii.gz"):
-            self.logic.load_roi(self.study, path, add=True)
+        if path := self.ask_file(_("Masks"), " ".join(f"*{suffix}" for suffix in MASK_SUFFIXES)):
+            self.session.history.remember()
+            drawing.load_roi(self.study, path, add=True)
+            self._selected = None
+
+    # Strokes:
+
+    def on_press(self, _view: str) -> None:
+        finish_typing()
+        if self._tool and self.session.study:
+            self.study.get(nodes.BROWSER).SetPlaybackActive(False)
+
+    def _dragged(self, stroke: Stroke) -> Segment | None:
+        """The segment under the stroke's start, the selected one first."""
+        under = tools.segment_under(self._views.outlines_in(stroke.view), stroke.ras[0])
+        return self._selected if self._selected in under else next(reversed(under), None)
+
+    def _preview(self, stroke: Stroke | None) -> None:
+        if stroke is None or self._tool is None:
+            self._views.show_lines()
+        elif not self._tool.drags_a_segment:
+            self._views.show_lines([Polyline(tools.path_of(self._tool, np.array(stroke.ras)), _STROKE_COLOUR)])
+        elif segment := self._dragged(stroke):
+            drag = stroke.ras[-1] - stroke.ras[0]
+            lines = self._views.outlines_in(stroke.view)[segment]
+            self._views.show_lines([Polyline(line.ras + drag, _STROKE_COLOUR) for line in lines])
+
+    def _on_stroke(self, stroke: Stroke) -> None:
+        """What it was drawn on is taken now, and what it is added to when its turn comes."""
+        study = self.study
+        tool = self._tool
+        assert tool is not None
+        ras = np.array(stroke.ras)
+        drawn_on = self._views.frame_in(stroke.view)
+        shown = study.cine.reference_frame if stroke.view in views.MAP_VIEWS else self.frame
+        is_corrected = playback.is_corrected(study)
+        dragged = self._dragged(stroke)
+        brush_px = self._brush.value
+
+        def drag() -> None:
+            if dragged is None or not dragged.vtk:
+                self.session.notice = _("Start the drag inside an ROI.")
+                return
+            self._selected = dragged
+            if np.array_equal(ras[0], ras[-1]):
+                return
+            if tool is Tool.MOVE:
+                tools.move(study, self._edited(), ras)
+            else:
+                tools.track(study, self._edited(), ras, shown, is_corrected)
+
+        def paint() -> Steps[None]:
+            mask = tools.mask_of(study, tool, ras, brush_px)
+            if mask.any():
+                yield from tools.paint(study, tool, self._edited(), mask, drawn_on)
+
+        self.session.do(lambda: self.session.study is study and (drag() if tool.drags_a_segment else paint()))

@@ -1,22 +1,27 @@
-"""Step 1: load a cine, see what was detected, correct it, and play it."""
+"""Load a cine, and name or choose the study."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 import qt
 import slicer
 from slicer.i18n import tr as _
 
+from ..reading import Cine
+from ..scene import Study, panes
+from ..scene.steps import Steps
 from ..workflows.info import cine_in_words
-from . import doors
-from .section import Section, plain_label
-
-if TYPE_CHECKING:
-    from .panel import Panel
+from . import loaders
+from .controls import combo_box, narrow, plain_label, show_text
+from .section import Section
+from .session import Session
+from .wording import in_panel_words
 
 
 class LoadSection(Section):
-    def __init__(self, panel: "Panel") -> None:
-        super().__init__(panel, _("1. Load"))
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._listed: list[Study] = []
         self.row(
             self.button(
                 _("Open file..."),
@@ -26,137 +31,90 @@ class LoadSection(Section):
             self.button(_("Open folder..."), _("A folder of numbered frames, or of DICOM clips."), self._open_folder),
             self.button(
                 _("Sample"),
-                _("A simulated cine. Nothing is downloaded."),
-                lambda: panel.load(self.logic.load_sample, doors.sample_folder()),
+                _("A simulated cine, whose dynamic range is 50 dB. Nothing is downloaded."),
+                lambda: session.load(self.logic.loader.load_sample(loaders.sample_folder())),
+            ),
+            self.button(
+                _("Restore views"),
+                _("Bring back this module's layout, with this study in it."),
+                session.tell_of_study,
+                self.a_cine,
             ),
         )
-        self._studies = qt.QComboBox()
-        self._studies.toolTip = _("The study that is shown")
-        self._studies.connect(
-            "activated(int)", panel.guarded(lambda index: panel.show_study(self.logic.studies()[index]), 1)
-        )
-        self._facts = plain_label()
-        self.form.addRow(self._studies)
+        tip = _("The study that is shown. Type to name it: a code, not a patient's name, as it heads the report.")
+        self._studies = combo_box("study", tip)
+        self._studies.editable = True
+        self._studies.insertPolicy = qt.QComboBox.NoInsert
+        self._studies.setCompleter(None)
+        self._studies.connect("activated(int)", self._on_choice)
+        self._name = self._studies.lineEdit()
+        self._name.objectName = "study name"
+        self._name.connect("editingFinished()", self._on_name)
+        close = self.button(_("Close study"), _("Take this study out of the scene."), self._close, self.a_cine)
+        self.row(self._studies, close, label=_("Study")).setStretch(0, 3)
+        self._facts = narrow(plain_label())
+        self._facts.wordWrap = False
         self.form.addRow(self._facts)
-
-        self._play, self._seek = slicer.qMRMLSequenceBrowserPlayWidget(), slicer.qMRMLSequenceBrowserSeekWidget()
-        self._play.toolTip, self._seek.toolTip = _("Play the cine"), _("The frame that is shown")
-        self._play.setRecordingControlsVisible(False)
-        self._corrected = qt.QCheckBox(_("Corrected"))
-        self._corrected.objectName = "Corrected"
-        self._corrected.connect("clicked()", panel.guarded(self._align))
-        self.row(self._play, self._corrected)
-        self.form.addRow(self._seek)
-
-        form = self._corrections = self.folded(_("Correct what was detected"))
-        self.row(
-            self.button(
-                _("Swap panes"),
-                _("Take the other pane for the contrast pane."),
-                lambda: panel.reconfigure(self.logic.swap_panes),
-                self.a_cine,
-            ),
-            self.button(
-                _("Draw the pane..."),
-                _("Drag a box around the contrast pane."),
-                lambda: self.box_setting("contrast_pane"),
-                self.a_cine,
-            ),
-            form=form,
-        )
-        self.settings("contrast_pane", "fps", "spacing", "reference_frame", form=form)
-        self.row(
-            self.button(
-                _("Frame times..."),
-                _("A table with one row per frame and a column time_s."),
-                self._open_times,
-                self.a_cine,
-            ),
-            self.button(
-                _("Use this frame"),
-                _("Make the frame that is shown the reference frame."),
-                lambda: panel.configure(reference_frame=self.frame),
-                self.a_cine,
-            ),
-            form=form,
-        )
-        self._sequences = slicer.qMRMLNodeComboBox()
-        self._sequences.nodeTypes, self._sequences.addEnabled, self._sequences.removeEnabled = (
-            ["vtkMRMLSequenceNode"],
-            False,
-            False,
-        )
-        self._sequences.toolTip = _("A sequence of 2D images that is already in the scene")
-        self._sequences.setMRMLScene(slicer.mrmlScene)
-        self._sequences.connect("currentNodeChanged(bool)", lambda _: self.refresh())
-        load = self.button(
-            _("Load"),
-            _("Analyse this sequence."),
-            lambda: panel.load(self.logic.load_sequence, self._sequences.currentNode()),
-            self._a_sequence,
-        )
-        self.row(self._sequences, load, label=_("From a sequence"), form=form)
-
-    def on_study(self) -> None:
-        study = self.panel.study
-        browser = study and study.get("browser")
-        self.panel.removeObservers(self._on_frame)
-        self._corrected.checked = False
-        for widget in (self._play, self._seek):
-            widget.setMRMLSequenceBrowserNode(browser)
-        studies = self.logic.studies() if study else []
-        self._studies.clear()
-        self._studies.addItems([each.name for each in studies])
-        self._studies.visible = len(studies) > 1
-        self._facts.text, self._facts.toolTip = _("Open a cine, or drop one on the window."), ""
-        if study:
-            self._studies.currentIndex = studies.index(study)
-            self._facts.text = "\n".join(
-                f"{_(title)}: {words}" for title, words in cine_in_words(study.cine, sources=False).items()
-            )
-            self._facts.toolTip = "\n".join(
-                f"{_(title)}: {words}" for title, words in cine_in_words(study.cine).items()
-            )
-            self.panel.addObserver(browser, "ModifiedEvent", self._on_frame)
-            self._align()
-            cine = study.cine
-            unknown = {"spacing": not cine.panes[0].spacing_mm} if cine.is_still else {"fps": cine.times_s is None}
-            unknown["contrast_pane"] = cine.panes[0].role == "unknown"
-            self._corrections.parentWidget().collapsed = not any(unknown.values())
-            if any(unknown.values()):  # ready to be typed, once the controls are enabled
-                qt.QTimer.singleShot(0, self._controls[max(unknown, key=unknown.__getitem__)].setFocus)
 
     def refresh(self) -> None:
         super().refresh()
-        self._corrected.enabled = bool(self.panel.study and self.study.get("table motion"))
-        self._corrected.toolTip = _("Play the cine with its motion undone.") + (
-            "" if self._corrected.enabled else _(" First draw an ROI.")
-        )
-        self._studies.enabled = not self.panel.working
-        self._play.visible = self._seek.visible = self._corrected.visible = (
-            self.panel.study is not None and not self.study.cine.is_still
-        )
+        study = self.session.study
+        self._studies.enabled = study is not None
+        self._facts.text = _summary(study.cine) if study else ""
+        described = cine_in_words(study.cine) if study else {}
+        self._facts.toolTip = "\n".join(f"{_(title)}: {in_panel_words(words)}" for title, words in described.items())
+        is_typing = self._name.hasFocus() and self._name.modified
+        if is_typing or self.session.runner.working:
+            return
+        self._listed = self.logic.studies() if study else []
+        names = [each.name for each in self._listed]
+        if names != [self._studies.itemText(index) for index in range(self._studies.count)]:
+            self._studies.clear()
+            self._studies.addItems(names)
+        if study:
+            self._studies.currentIndex = self._listed.index(study)
+            show_text(self._name, study.name)
 
-    def _on_frame(self, *_: Any) -> None:
-        if self.panel.study and self.study.get("browser"):
-            if self._corrected.checked:
-                self._align()
-            self.panel.draw.on_frame()
+    def _on_choice(self, index: int) -> None:
+        chosen = self._listed[index]
+        self.session.do(lambda: chosen.exists and chosen is not self.session.study and self.session.show_study(chosen))
 
-    def _align(self) -> None:
-        self.logic.show_frame(self.study, corrected=self._corrected.checked and bool(self.study.get("table motion")))
+    def _on_name(self) -> None:
+        if self._name.modified and self.session.study:
+            self._name.modified = False
+            study = self.study
+            name = self._name.text
+            self.session.do(lambda: name.strip() and study.rename(name))
 
-    def _a_sequence(self) -> str:
-        return "" if self._sequences.currentNode() else _("load a sequence into the scene")
+    def _close(self) -> None:
+        study = self.study
+        question = _("Close {study}? Its ROIs and results leave the scene.").format(study=study.name)
+        if not self.session.drawn or slicer.util.confirmOkCancelDisplay(question, textFormat=qt.Qt.PlainText):
+            self.session.show_study(None)
+            study.remove()
+            self.session.show_saved_study()
 
-    def _open_files(self) -> None:
-        if paths := qt.QFileDialog.getOpenFileNames(self.box, _("Open a cine")):
-            self.panel.load(self.logic.load_cine, list(paths))
+    def _open_files(self) -> Steps[None] | None:
+        return self._open(list(qt.QFileDialog.getOpenFileNames(self.box, _("Open a cine"))))
 
-    def _open_folder(self) -> None:
-        if folder := self.ask_folder(_("Open a folder of frames or clips")):
-            self.panel.load(self.logic.load_cine, folder)
+    def _open_folder(self) -> Steps[None] | None:
+        return self._open(self.ask_folder(_("Open a folder of frames or clips")))
 
-    def _open_times(self) -> None:
-        if path := self.ask_file(_("Frame times"), "*.csv *.xlsx *.txt"):
-            self.panel.configure(times=path)
+    def _open(self, chosen: Any) -> Steps[None] | None:
+        return self.session.load(self.logic.loader.load_cine(chosen)) if chosen else None
+
+
+def _summary(cine: Cine) -> str:
+    """One line of what a user should check."""
+    facts = [_("a still") if cine.is_still else _("{count} frames").format(count=cine.frames.count)]
+    rate = panes.frame_rate(cine)
+    if rate and cine.times_s is not None:
+        facts.append(_("{span:.0f} s at {rate:.3g}/s").format(span=np.ptp(cine.times_s), rate=rate))
+        if gaps := len(panes.gaps(cine)):
+            facts.append(_("{count} clips").format(count=gaps + 1))
+    elif not cine.is_still:
+        facts.append(_("no times"))
+    spacing_mm = cine.panes[-1].spacing_mm
+    sides = " x ".join(dict.fromkeys(f"{side:.3g}" for side in spacing_mm or ()))
+    facts.append(_("pixels of {sides} mm").format(sides=sides) if sides else _("no pixel size"))
+    return ", ".join(facts)

@@ -1,7 +1,6 @@
-"""Holds the sections together: the study that is shown, the running job, and what follows the user's edits."""
+"""Holds the sections together: load, draw, compute and export always in sight, and the rest in tabs below."""
 
-import traceback
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import qt
@@ -9,238 +8,188 @@ import slicer
 from slicer.i18n import tr as _
 from slicer.util import VTKObservationMixin
 
-from ..errors import InputError
-from ..scene import CEUSPerfusionLogic, Study, segments
-from ..scene.segments import Role
-from ..scene.steps import steps_of
+from ..scene import Study
+from ..scene.nodes import Kind
+from ..scene.steps import Steps
 from . import views
+from .cine_section import CineSection
 from .cohort_section import CohortSection
+from .compare_section import CompareSection
+from .compute_section import ComputeSection
 from .draw_section import DrawSection
+from .fit_section import FitSection
 from .frames_section import FramesSection
 from .lesion_section import LesionSection
 from .load_section import LoadSection
-from .maps_section import ExportSection, MapsSection
-from .runner import Runner
-from .section import warning_label
-from .tools_section import ToolsSection
+from .model_section import ModelSection
+from .player_section import PlayerSection
+from .section import Section
+from .session import Listener, Session
+from .study_views import StudyViews
+from .time_cursor import TimeCursor
+from .view_section import ViewSection
 
-_SETTLE_MS = 40
+_WIDTH_IN_CHARACTERS = 62
+_ROOMY_SCREEN_PX = 900  # on a lower one, Slicer's logo and data probe make way while the panel is shown
+_MAKE_WAY = ("LogoLabel", "DataProbeCollapsibleWidget")
+
+
+class _ProgressBar(Listener):
+    """In the window's status bar, where it moves nothing."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._bar = qt.QProgressBar()
+        self._bar.maximumWidth = 320
+        self.cancel_button = qt.QPushButton(_("Cancel"))
+        self.cancel_button.toolTip = _("Stop the work. Earlier results stay as they are.")
+        self.cancel_button.connect("clicked()", session.guarded(session.cancel))
+        for widget in (self._bar, self.cancel_button):
+            widget.setFixedHeight(widget.fontMetrics().height() + 1)  # a taller one would shift the views
+            slicer.util.mainWindow().statusBar().addPermanentWidget(widget)
+            widget.hide()
+
+    def on_progress(self, stage: str, fraction: float) -> None:
+        self._bar.format = f"{_(stage)} %p%"
+        self._bar.value = round(100 * fraction)
+        self._bar.visible = self.cancel_button.visible = True
+
+    def refresh(self) -> None:
+        if not self._session.runner.busy:
+            self._bar.visible = self.cancel_button.visible = False
+
+    def close(self) -> None:
+        self._bar.deleteLater()
+        self.cancel_button.deleteLater()
 
 
 class Panel(VTKObservationMixin):
     def __init__(self, layout: Any) -> None:
         super().__init__()
-        self.logic = CEUSPerfusionLogic()
-        self.logic.on_first_picture = views.show_panes
-        self.study: Study | None = None
-        self._before_load: Study | None = None
-        self.working = False  # on a job that the user asked for, not one that follows the drawing
-        self.drawn: dict[Role, int] = {}  # a checksum of each role that has pixels
-        self._followed: dict[str, Any] = {}
-        self.runner = Runner(self._show_progress, self._on_idle)
-        self._settling = qt.QTimer()
-        self._settling.setSingleShot(True)
-        self._settling.connect("timeout()", self.guarded(self._follow_edits))
+        session = self.session = Session()
+        self.logic = session.logic
+        self.runner = session.runner
+        self._made_way: list[Any] = []
+        self._views = StudyViews(session)
+        self._cursor = TimeCursor(session)
+        self._progress = _ProgressBar(session)
+        self.cancel_button = self._progress.cancel_button
 
-        self._build_status(layout)
-        self.draw, self.maps = DrawSection(self), MapsSection(self)
-        self.sections = [LoadSection(self), self.draw, self.maps, ExportSection(self)]
-        self.sections += [FramesSection(self), LesionSection(self), CohortSection(self), ToolsSection(self)]
-        for section in self.sections:
-            layout.addWidget(section.box)
-        layout.addStretch(1)
-        self.draw.box.minimumWidth = 490  # what a loaded study needs, so that the views do not jump
+        player = PlayerSection(session)
+        self._draw = DrawSection(session, self._views)
+        self._view = ViewSection(session, self._views)
+        self._draw.pen.on_press = session.guarded(self._on_press, 1)
+        self._draw.pen.on_wheel = session.guarded(player.step, 1)
+        model = ModelSection(session)
+        main = [LoadSection(session), player, self._draw, ComputeSection(session)]
+        tabs = [
+            self._view,
+            CineSection(session),
+            FramesSection(session, self._view),
+            FitSection(session),
+            LesionSection(session, self._draw),
+            CompareSection(session),
+            CohortSection(session, model.take_cohort),
+            model,
+        ]
+        _lay_out(layout, main, tabs)
+        session.listeners = [self._views, *main, *tabs, self._cursor, self._progress]
+
         scene = slicer.mrmlScene
-        self.addObserver(scene, scene.StartCloseEvent, lambda *_: self._let_go())
-        self.addObserver(
-            scene, scene.EndImportEvent, lambda *_: qt.QTimer.singleShot(0, self.guarded(self._adopt_latest))
-        )
-        self.addObserver(
-            scene, scene.NodeRemovedEvent, lambda *_: self.study and not self.study.exists and self._let_go()
-        )
-        self._entered = False
-        self.refresh()
+        self.addObserver(scene, scene.StartCloseEvent, lambda *_event: session.let_go())
+        self.addObserver(scene, scene.EndImportEvent, self._on_import)
+        self.addObserver(scene, scene.NodeRemovedEvent, self._on_removal)
+        self.addObserver(slicer.app.applicationLogic().GetSelectionNode(), "ModifiedEvent", self._on_selection)
+        self._active_volume_id = None
+        session.changed()
+
+    @property
+    def study(self) -> Study | None:
+        return self.session.study
 
     def enter(self) -> None:
-        self._entered = True
-        views.open_layout()
-        self.draw.enter()
-        if self.study is None:
-            self.guarded(self._adopt_latest)()
+        self.session.is_entered = True
+        window = slicer.util.mainWindow()
+        if window.height < _ROOMY_SCREEN_PX:
+            found = [each for name in _MAKE_WAY for each in slicer.util.findChildren(window, name)]
+            self._made_way = [widget for widget in found if not widget.isHidden()]
+        for widget in self._made_way:
+            widget.hide()
+        self.session.guarded(self._show_again)()
 
     def exit(self) -> None:
-        self._entered = False
-        self.draw.exit()
+        self.session.is_entered = False
+        self._draw.pen.detach()
+        self._views.leave()
+        while self._made_way:
+            self._made_way.pop().show()
 
     def close(self) -> None:
-        self._let_go()
-        self._settling.stop()
         self.exit()
+        self.session.close()
         self.removeObservers()
-        for widget in (self._bar, self.cancel_button):
-            widget.deleteLater()
+        for part in (self._view, self._cursor, self._progress):
+            part.close()
 
-    # Jobs:
-
-    def run(
-        self, method: Any, *arguments: Any, then: Callable[[Any], Any] = lambda result: None, **keywords: Any
-    ) -> None:
-        self.runner.start(steps_of(method, *arguments, **keywords), self.guarded(then, 1), self.show_error)
-        self.working = True
-        self.say("")
-        self._show_progress("", 0)
-        self.refresh()
-
-    def load(self, method: Any, *arguments: Any) -> None:
-        self._before_load = self.study
-        self.show_study(None)
-        self.run(method, *arguments, then=self.show_study)
-
-    def load_and_wait(self, method: Any, *arguments: Any) -> Study | None:
-        self.load(method, *arguments)
-        while self.working:
+    def load_and_wait(self, steps: Steps[Study]) -> Study | None:
+        """None if it was refused, which has had its own dialog."""
+        earlier = self.study
+        self.session.do(lambda: self.session.load(steps))
+        while self.runner.working:
             slicer.app.processEvents()
-        return self.study
+        return None if self.study is earlier else self.study
 
-    def configure(self, **settings: Any) -> None:
-        assert self.study is not None
-        frame = settings.get("reference_frame")
-        if self.drawn and frame not in (None, self.study.cine.reference_frame):
-            if not slicer.util.confirmOkCancelDisplay(
-                _("What you drew belongs to the present reference frame, and will be removed.")
-            ):
-                return
-            self.logic.clear_drawings(self.study)
-        self.reconfigure(self.logic.configure, **settings)
+    def _show_again(self) -> None:
+        """Another module may have put other volumes into our views."""
+        earlier = self.study
+        self.session.show_saved_study()
+        if earlier and self.study is earlier:
+            self.session.tell_of_study()
 
-    def reconfigure(self, method: Any, **settings: Any) -> None:
+    def _on_press(self, view: str) -> None:
+        self._draw.on_press(view)
+        self._view.on_press(view)
+
+    def _on_import(self, *_event: Any) -> None:
+        if self.session.is_entered:
+            self.session.do(self._show_again)
+
+    def _on_removal(self, *_event: Any) -> None:
+        """The user may delete a study, or its frames, in the Data module."""
         study = self.study
-        assert study is not None
-        cine = study.cine
-        self.run(method, study, then=lambda _: None if study.cine is cine else self.show_study(study), **settings)
+        if study and not slicer.mrmlScene.IsClosing() and not study.is_whole and not self.runner.is_stepping:
+            self.session.let_go()
 
-    def guarded(self, action: Callable[..., Any], arguments: int = 0) -> Callable[..., None]:
-        """Qt only prints an exception in a slot."""
+    def _on_selection(self, selection: Any, _event: str) -> None:
+        """Our views show only the study, so other data that is loaded gets Slicer's own."""
+        volume_id = selection.GetActiveVolumeID()
+        is_new = volume_id not in (None, self._active_volume_id)
+        self._active_volume_id = volume_id
+        if is_new and views.layout_is_ours() and not slicer.mrmlScene.IsBatchProcessing():
+            kinds = (Kind.STILL, Kind.PLAYBACK, Kind.MAP)
+            ours = [study.get(key).GetID() for study in self.logic.studies() for key in study.keys(*kinds)]
+            if volume_id not in ours and not self.runner.is_stepping:
+                views.leave_layout()
 
-        def slot(*given: Any) -> None:
-            try:
-                action(*given[:arguments])
-            except Exception as error:
-                self.show_error(error)
-            self.refresh()
 
-        return slot
-
-    def show_error(self, error: Exception) -> None:
-        if isinstance(error, InputError):
-            slicer.util.errorDisplay(str(error), textFormat=qt.Qt.PlainText)
-        else:
-            words = _("CEUS Perfusion could not finish: {cause}").format(cause=error)
-            slicer.util.errorDisplay(words, detailedText="".join(traceback.format_exception(error)))
-
-    # The study:
-
-    @property
-    def missing_from_cine(self) -> str:
-        cine = self.study.cine if self.study else None
-        if cine is None or cine.is_still:
-            return _("load a cine")
-        if not any(pane.role == "contrast" for pane in cine.panes):
-            return _("choose the contrast pane")
-        return _("give the frame rate") if cine.times_s is None else ""
-
-    @property
-    def inputs(self) -> Any:
-        """Equal as long as the ROIs and settings are."""
-        rois = self.drawn.get(Role.ROI) or self.drawn.get(Role.CONTRAST)
-        return self.study and (rois, self.drawn.get(Role.REFERENCE), self.study.settings)
-
-    def show_study(self, study: Study | None) -> None:
-        self.study = None
-        if study and study.cine:
-            self.study = study
-            views.show_panes(study)
-        self._read_drawings()
-        self._followed = {
-            "scribbles": self._scribbles,
-            "curves": self.inputs if study and study.get("chart curves") else None,
-        }
-        for section in self.sections:
-            section.on_study()
-        self.refresh()
-
-    def on_edit(self) -> None:
-        self._settling.start(_SETTLE_MS)
-
-    def say(self, words: str) -> None:
-        self._message.text, self._message.visible = words, bool(words)
-
-    def refresh(self) -> None:
-        for section in self.sections:
-            section.refresh()
-
-    @property
-    def _scribbles(self) -> Any:
-        return self.drawn.get(Role.INSIDE), self.drawn.get(Role.OUTSIDE)
-
-    def _read_drawings(self) -> None:
-        self.drawn = segments.checksums(self.study) if self.study else {}
-
-    def _follow_edits(self) -> None:
-        """Outlines follow the scribbles, and curves the ROIs. A refusal here is a remark, not a dialog."""
-        if self.study is None and not self.runner.busy and self._before_load and self._before_load.exists:
-            self.show_study(self._before_load)  # the load was cancelled or refused
-        if self.study is None or self.runner.busy:
-            return
-        self._read_drawings()
-        if all(self._scribbles) and self._scribbles != self._followed["scribbles"]:
-            self._followed["scribbles"] = self._scribbles
-            steps, then = steps_of(self.logic.outline_lesion, self.study), lambda _: None
-        elif self.inputs[0] and self.inputs != self._followed["curves"] and not self.missing_from_cine:
-            self._followed["curves"] = self.inputs
-            steps, then = steps_of(self.logic.compute_curves, self.study), lambda _: self.maps.show_results()
-        else:
-            return
-        self.say("")
-        self.runner.start(
-            steps,
-            self.guarded(then, 1),
-            lambda error: self.say(str(error)) if isinstance(error, InputError) else self.show_error(error),
-        )
-
-    def curves_are_current(self) -> None:
-        self._read_drawings()
-        self._followed["curves"] = self.inputs
-
-    def _adopt_latest(self) -> None:
-        if self._entered and not self.working and (studies := self.logic.studies()):
-            self.show_study(studies[-1])
-
-    def _let_go(self) -> None:
-        self.study = self._before_load = None
-        self.runner.cancel()
-        self.say("")
-        self.show_study(None)
-
-    # The status line:
-
-    def _build_status(self, layout: Any) -> None:
-        self._bar, self.cancel_button, self._message = qt.QProgressBar(), qt.QPushButton(_("Cancel")), warning_label()
-        self.cancel_button.toolTip = _("Stop the work. Earlier results stay as they are.")
-        self.cancel_button.connect("clicked()", self.runner.cancel)
-        self._bar.maximumWidth = 320
-        # In the window's status bar they are in sight wherever the panel is scrolled to.
-        for widget in (self._bar, self.cancel_button):
-            if window := slicer.util.mainWindow():
-                window.statusBar().addPermanentWidget(widget)
-            widget.hide()
-        layout.addWidget(self._message)
-
-    def _show_progress(self, stage: str, fraction: float) -> None:
-        self._bar.format, self._bar.value = f"{_(stage)} %p%", round(100 * fraction)
-        self._bar.visible = self.cancel_button.visible = True
-
-    def _on_idle(self) -> None:
-        self.working = self._bar.visible = self.cancel_button.visible = False
-        self.on_edit()
-        self.refresh()
+def _lay_out(layout: Any, main: list[Section], tabbed: list[Section]) -> None:
+    column = qt.QVBoxLayout()
+    column.setSpacing(0)
+    for section in main:
+        column.addWidget(section.box)
+    tabs = qt.QTabWidget()
+    tabs.objectName = "tabs"
+    tabs.usesScrollButtons = False
+    tabs.setStyleSheet("QTabBar::tab { padding: 4px 6px }")
+    tabs.minimumWidth = _WIDTH_IN_CHARACTERS * tabs.fontMetrics().averageCharWidth()
+    for index, section in enumerate(tabbed):
+        page = qt.QScrollArea()
+        page.widgetResizable = True
+        page.frameShape = qt.QFrame.NoFrame
+        page.horizontalScrollBarPolicy = qt.Qt.ScrollBarAlwaysOff
+        page.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Ignored)
+        page.setWidget(section.box)
+        tabs.addTab(page, section.title)
+        section.bring_forward = partial(tabs.setCurrentIndex, index)
+    column.addWidget(tabs, 1)
+    layout.addLayout(column, 1)

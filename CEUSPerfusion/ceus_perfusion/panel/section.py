@@ -2,239 +2,293 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import ctk
 import qt
+import slicer
 from slicer.i18n import tr as _
 
-from .. import parsing
-from ..scene import Study
+from ..errors import InputError
+from ..scene import Study, configuring, loading, playback, segments
 from ..scene.segments import Role
-from ..settings import DEFAULTS, DESCRIPTIONS, Settings
+from ..scene.steps import Steps
+from ..settings import DEFAULTS, DESCRIPTIONS
+from ..writing.folder import SUMMARY
 from . import views
 from .box_dialog import ask_box
+from .controls import Control, line_edit, narrow
+from .session import Action, Listener, Session
 
-if TYPE_CHECKING:
-    from .panel import Panel
-
-_USUAL = {name: _("default: {}").format(getattr(DEFAULTS.for_maps(), name)) for name in ("model", "motion")}
-_USUAL["export"] = _("nothing")
-
-type Need = Callable[[], str]  # says what is missing; empty if nothing is
+type Need = Callable[[], str]  # says what the user must do first; empty if nothing
 
 
-class Section:
-    def __init__(self, panel: "Panel", title: str, collapsed: bool = False) -> None:
-        self.panel, self.logic = panel, panel.logic
-        self.box = ctk.ctkCollapsibleButton()
-        self.box.text, self.box.collapsed = title, collapsed
-        self.form = qt.QFormLayout(self.box)
-        self._buttons: list[tuple[Any, str, str, tuple[Need, ...], bool]] = []
-        self._controls: dict[str, Any] = {}
-        self._report: Path | None = None
-        self._note: Any = None
+class _Button(NamedTuple):
+    widget: Any
+    text: str
+    tip: str
+    needs: tuple[Need, ...]
+    is_main: bool
+
+
+class Section(Listener):
+    title = ""  # of its tab
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.logic = session.logic
+        self.box = qt.QWidget()
+        self.form = _form(self.box)
+        self.bring_forward: Callable[[], None] = lambda: None  # the panel sets it for a tab
+        self._buttons: list[_Button] = []
+        self._controls: dict[str, Control] = {}
+        self._written: dict[Study | None, Path] = {}  # the latest folder, by the study that it is of
 
     @property
     def study(self) -> Study:
-        assert self.panel.study is not None
-        return self.panel.study
+        assert self.session.study is not None
+        return self.session.study
 
     @property
     def frame(self) -> int:
-        """The one that is shown."""
-        return self.study.get("browser").GetSelectedItemNumber()
-
-    def on_study(self) -> None:
-        """The panel shows another study, or none."""
+        return playback.shown_frame(self.study)
 
     def refresh(self) -> None:
-        for button, text, tip, needs, spelled_out in self._buttons:
-            missing = next(filter(None, (need() for need in needs)), "")
-            button.enabled = not (missing or self.panel.working)
-            button.text = f"{text} ({missing})" if missing and spelled_out else text
-            button.toolTip = _("{tip} First {missing}.").format(tip=tip, missing=missing) if missing else tip
-        settings = self.panel.study.settings if self.panel.study else DEFAULTS
+        session = self.session
+        has_study = session.study is not None or session.is_loading
+        for button in self._buttons:
+            missing = _first_missing(button.needs)
+            # While there is a study, a click is taken: what is missing may just have been typed.
+            button.widget.enabled = not missing or (has_study and self._a_report not in button.needs)
+            button.widget.text = f"{button.text} ({missing})" if missing and button.is_main else button.text
+            button.widget.toolTip = f"{button.tip} {_instruction(missing)}".strip()
+        settings = session.study.settings if session.study else DEFAULTS
         for name, control in self._controls.items():
-            control.enabled = self.panel.study is not None and not self.panel.working
-            _show_value(control, getattr(settings, name))
+            control.widget.enabled = has_study
+            control.mark(name in session.mistyped)
+            if name not in session.mistyped and not session.runner.working:
+                control.show(getattr(settings, name))
 
     # What a button may need:
 
     def a_cine(self) -> str:
-        return "" if self.panel.study else _("load a cine")
+        return "" if self.session.study else _("load a cine")
 
     def a_timed_cine(self) -> str:
-        return self.a_cine() or self.panel.missing_from_cine
+        return self.session.missing_from_cine or self._right_settings()
 
     def a_measurable_lesion(self) -> str:
-        if missing := self.a_cine() or ("" if self.study.cine.is_still else self.a_timed_cine()):
+        if missing := self.a_cine() or (self._right_settings() if self.study.cine.is_still else self.a_timed_cine()):
             return missing
         if not all(pane.spacing_mm for pane in self.study.cine.panes):
             return _("give the pixel size")
-        return "" if self.panel.drawn.keys() & {Role.ROI, Role.BMODE, Role.CONTRAST} else _("draw the lesion")
+        return "" if self.session.drawn & {Role.ROI, Role.BMODE, Role.CONTRAST} else _("draw the lesion")
 
-    @staticmethod
-    def filled(edit: Any, words: str) -> Need:
-        return lambda: "" if edit.text else words
+    def filled(self, edit: Any, instruction: str) -> Need:
+        edit.connect("textChanged(QString)", lambda _text: Section.refresh(self))
+        return lambda: "" if edit.text.strip() else instruction
+
+    def _right_settings(self) -> str:
+        name = next(iter(self.session.mistyped), None)
+        return _("correct the {setting}").format(setting=_(DESCRIPTIONS[name].title).lower()) if name else ""
+
+    def _a_report(self) -> str:
+        return "" if self._latest_folder else _("write some results")
 
     # Building:
 
-    def button(self, text: str, tip: str, action: Callable[[], Any], *needs: Need, main: bool = False) -> Any:
-        button = qt.QPushButton(text)
-        button.objectName = text.rstrip(".")
-        button.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)  # its text must not widen the panel
-        if main:
-            button.setStyleSheet("font-weight: bold; padding: 6px")
-        button.connect("clicked()", self.panel.guarded(action))
-        self._buttons.append((button, text, tip, needs, main))
-        return button
+    def button(self, text: str, tip: str, action: Action, *needs: Need, main: bool = False) -> Any:
+        def when_its_turn_comes() -> Any:
+            if missing := _first_missing(needs):
+                self.session.notice = _instruction(missing)
+                return None
+            return action()
 
-    def row(self, *widgets: Any, label: str = "", form: Any = None) -> None:
+        def on_click() -> None:
+            finish_typing()
+            self.session.do(when_its_turn_comes)
+
+        widget = narrow(qt.QPushButton(text))
+        widget.objectName = text.rstrip(".")
+        if main:
+            widget.setStyleSheet("QPushButton { font-weight: bold; padding: 5px }")
+        widget.connect("clicked()", on_click)
+        self._buttons.append(_Button(widget, text, tip, needs, main))
+        return widget
+
+    def row(self, *widgets: Any, label: str = "", form: Any = None) -> Any:
         line = qt.QHBoxLayout()
         for widget in widgets:
-            line.addWidget(widget, 0 if widget.className() in ("QCheckBox", "QToolButton") else 1)
-        (self.form if form is None else form).addRow(*([label] if label else []), line)
+            keeps_its_width = widget.className() in ("QCheckBox", "QToolButton", "QLabel", "QSpinBox")
+            line.addWidget(widget, 0 if keeps_its_width else 1)
+        form = self.form if form is None else form
+        if label:
+            form.addRow(label, line)
+        else:
+            form.addRow(line)
+        return line
 
     def folded(self, title: str) -> Any:
         """A form for what is rarely needed."""
         group = ctk.ctkCollapsibleGroupBox()
-        group.title, group.collapsed, group.objectName = title, True, title
+        group.title = group.objectName = title
+        group.collapsed = True
         self.form.addRow(group)
-        return qt.QFormLayout(group)
+        return _form(group)
 
-    def settings(self, *names: str, form: Any = None) -> None:
-        """Controls for the study's settings."""
-        for name in names:
-            control = self._controls[name] = setting_control(name, self.form if form is None else form)
-            signal = {"QComboBox": "activated(int)", "QCheckBox": "clicked()"}.get(
-                control.className(), "editingFinished()"
-            )
-            control.connect(signal, self.panel.guarded(lambda name=name: self._change(name)))
+    def control(self, name: str) -> Control:
+        """For one of the study's settings."""
+        control = self._controls[name] = Control(name)
+        control.on_change(self.session.guarded(lambda: self._on_change(control)))
+        return control
 
-    def path(self, label: str, tip: str, patterns: str = "", existing: bool = True) -> Any:
+    def settings(self, *names: str) -> None:
+        for control in map(self.control, names):
+            self.form.addRow(control.label, control.widget)
+
+    def job_settings(self, names: Sequence[str], form: Any, prefix: str = "") -> Callable[[], dict[str, Any]]:
+        """Controls that belong to no study. Returns a function that reads them."""
+        controls = [Control(name) for name in names]
+        for control in controls:
+            control.widget.objectName = prefix + control.name
+            form.addRow(control.label, control.widget)
+        return lambda: {control.name: control.value for control in controls}
+
+    def path(self, label: str, tip: str, patterns: str = "", existing: bool = True, form: Any = None) -> Any:
         """A row for a file's path or, without patterns, a folder's."""
-        edit, browse = qt.QLineEdit(), qt.QToolButton()
-        edit.objectName, edit.toolTip, browse.text, browse.toolTip = label, tip, "...", _("Browse")
 
         def choose() -> None:
-            edit.text = str(
-                (self.ask_file(label, patterns, existing) if patterns else self.ask_folder(label)) or edit.text
-            )
+            if chosen := self.ask_file(label, patterns, existing) if patterns else self.ask_folder(label):
+                edit.text = str(chosen)
 
+        edit = line_edit(label, tip)
+        browse = qt.QToolButton()
+        browse.text = "..."
+        browse.toolTip = _("Browse")
         browse.connect("clicked()", choose)
-        edit.connect("textChanged(QString)", lambda _: self.refresh())
-        self.row(edit, browse, label=label)
+        self.row(edit, browse, label=label, form=form)
         return edit
 
     def report_button(self) -> Any:
         def open_report() -> None:
-            qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(self._report)))
+            qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(f"{self._latest_folder}/report.html"))
 
-        tip = _("Open the latest report in the browser.")
         return self.button(
-            _("Open the report"), tip, open_report, lambda: "" if self._report else _("write some results")
+            _("Open the report"), _("Open the latest report in the browser."), open_report, self._a_report
         )
 
     # Acting:
 
-    def written_to(self, out: Path, warnings: Sequence[str] = ()) -> None:
-        self._report = out / "report.html"
-        self.tell("\n".join([_("Written to {folder}").format(folder=out), *warnings]))
+    @property
+    def _latest_folder(self) -> Path | None:
+        owners = [owner for owner in self._written if owner in (None, self.session.study)]
+        return self._written[owners[-1]] if owners else None
+
+    def written_to(self, out: Path, study: Study | None = None, warnings: Sequence[str] = ()) -> None:
+        """A study's report is offered only while that study is shown."""
+        self._written = {
+            owner: folder for owner, folder in self._written.items() if owner is not study and folder != out
+        }
+        self._written[study] = out
+        self.session.notice = "\n".join([_("Written to {folder}").format(folder=out), *warnings])
 
     def summarised(self, out: Path, warnings: Sequence[str]) -> None:
         views.open_layout()
         views.show_table(self.logic.summary_table())
-        self.written_to(out, warnings)
+        self.written_to(out, None, warnings)
 
-    def tell(self, words: str) -> None:
-        if self._note is None:
-            self._note = plain_label()
-            self._note.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Minimum)
-            self.form.addRow(self._note)
-        self._note.text = words
+    def configure(self, **settings: Any) -> Steps[None]:
+        study = self.session.study
+        if study is None:  # the load that this waited for was refused
+            return
+        frame = settings.get("reference_frame")
+        if self.session.drawn and frame is not None and frame != study.cine.reference_frame:
+            question = _("What you drew belongs to the present reference frame, and will be removed.")
+            if frame < study.cine.frames.count and slicer.util.confirmOkCancelDisplay(question):
+                self.session.history.remember()
+                segments.remove(study)
+            elif frame < study.cine.frames.count:
+                return
+        yield from self.session.reconfigure(configuring.configure(study, **settings))
 
-    def box_setting(self, name: str) -> None:
+    def box_setting(self, name: str) -> Steps[None]:
         cine = self.study.source or self.study.cine
         if box := ask_box(_(DESCRIPTIONS[name].title), cine.frames.colour(cine.reference_frame)):
-            self.panel.configure(**{name: box})
+            yield from self.configure(**{name: box})
 
-    def with_source(self, action: Callable[[], Any]) -> None:
-        if path := self.ask_file(_("The file that this cine was loaded from")):
-            self.panel.run(self.logic.attach_source, self.study, path, then=lambda _: action())
-
-    def _change(self, name: str) -> None:
-        value = getattr(Settings(**{name: value_of(self._controls[name])}), name)
-        if self.panel.study and value != getattr(self.study.settings, name):
-            self.panel.configure(**{name: value})
+    def ask_for_source(self) -> Steps[bool]:
+        """Whether the study now has its file."""
+        if not self.study.clips:
+            paths = qt.QFileDialog.getOpenFileNames(self.box, _("The file that this cine was loaded from"))
+            if paths:
+                yield from loading.attach_source(self.study, list(paths))
+        return bool(self.study.clips)
 
     def ask_file(self, title: str, patterns: str = "*", existing: bool = True) -> Path | None:
         kinds = f"{title} ({patterns});;{_('All files')} (*)"
         if existing:
             return _chosen(qt.QFileDialog.getOpenFileName(self.box, title, "", kinds))
-        return _chosen(
-            qt.QFileDialog.getSaveFileName(self.box, title, "", kinds, None, qt.QFileDialog.DontConfirmOverwrite)
-        )
+        unasked = qt.QFileDialog.DontConfirmOverwrite
+        return _chosen(qt.QFileDialog.getSaveFileName(self.box, title, "", kinds, None, unasked))
 
     def ask_folder(self, title: str) -> Path | None:
         return _chosen(qt.QFileDialog.getExistingDirectory(self.box, title))
 
+    def ask_result_folder(self, study: Study | None = None) -> Path | None:
+        """Results that are not this study's own latest are replaced only if the user says so."""
+        out = self.ask_folder(_("A folder for the results"))
+        if out and (out / SUMMARY).exists() and not (study and self._written.get(study) == out):
+            question = _("{folder} already holds results. Replace them?").format(folder=out)
+            return out if slicer.util.confirmYesNoDisplay(question, textFormat=qt.Qt.PlainText) else None
+        return out
+
+    def _on_change(self, control: Control) -> None:
+        """A refused value stays in its field, marked. A dialog would swallow the click that ended the typing."""
+        typed = control.value
+
+        def apply() -> Steps[None]:
+            self.session.mistyped.pop(control.name, None)
+            if self.session.study:
+                try:
+                    value = getattr(self.study.settings.overridden(**{control.name: typed}), control.name)
+                except InputError as error:
+                    self.session.mistyped[control.name] = str(error)
+                    return
+                yield from self.configure(**{control.name: value})
+
+        self.session.do(apply)
+
+
+def finish_typing() -> None:
+    """Not every button or view takes the focus, so a value that is being typed is taken here."""
+    focused = slicer.app.focusWidget()
+    if focused and focused.inherits("QLineEdit"):
+        focused.clearFocus()
+
+
+def named_values(text: str) -> dict[str, str]:
+    """From what a user typed as ``age = 54; sex = f``."""
+    pairs = [part.partition("=") for part in text.split(";") if part.strip()]
+    if not all(name.strip() and equals for name, equals, _value in pairs):
+        raise InputError(f"{text!r} is not a list of values. Type it as age = 54; sex = f.")
+    return {name.strip(): value.strip() for name, _equals, value in pairs}
+
+
+def _form(parent: Any) -> Any:
+    form = qt.QFormLayout(parent)
+    form.setContentsMargins(2, 2, 2, 2)
+    form.setSpacing(3)
+    form.fieldGrowthPolicy = qt.QFormLayout.AllNonFixedFieldsGrow
+    return form
+
+
+def _first_missing(needs: Sequence[Need]) -> str:
+    return next(filter(None, (need() for need in needs)), "")
+
+
+def _instruction(missing: str) -> str:
+    return _("First {missing}.").format(missing=missing) if missing else ""
+
 
 def _chosen(path: str) -> Path | None:
     return Path(path) if path else None
-
-
-def setting_control(name: str, form: Any) -> Any:
-    about, default = DESCRIPTIONS[name], getattr(DEFAULTS, name)
-    if about.choices:
-        control = qt.QComboBox()
-        for text, choice in [(_USUAL.get(name, _("default")), "")] * (default is None) + [
-            (each, each) for each in about.choices
-        ]:
-            control.addItem(text, choice)
-    elif about.parse is parsing.flag:
-        control = qt.QCheckBox()
-    else:
-        control = qt.QLineEdit()
-        control.placeholderText = _("not given") if "Default" not in about.help else _("automatic")
-    control.objectName, control.toolTip = name, _(about.help)
-    form.addRow(f"{_(about.title)} ({about.unit})" if about.unit else _(about.title), control)
-    return control
-
-
-def value_of(control: Any) -> Any:
-    return getattr(control, {"QComboBox": "currentData", "QCheckBox": "checked"}.get(control.className(), "text"))
-
-
-def _show_value(control: Any, value: Any) -> None:
-    if isinstance(control, qt.QComboBox):
-        control.currentIndex = control.findData(value or "")
-    elif isinstance(control, qt.QCheckBox):
-        control.checked = value
-    elif not (control.hasFocus() and control.modified):  # never under the user's fingers
-        control.text = _typed(value)
-
-
-def _typed(value: Any) -> str:
-    match value:
-        case None:
-            return ""
-        case tuple():
-            return ",".join(map(str, value))
-        case float():
-            return f"{value:g}"
-    return str(value)
-
-
-def plain_label() -> Any:
-    """Users' text, such as an ROI's name, must not be taken for markup."""
-    label = qt.QLabel()
-    label.textFormat, label.wordWrap = qt.Qt.PlainText, True
-    return label
-
-
-def warning_label(text: str = "") -> Any:
-    label = plain_label()
-    label.text, label.visible = text, False
-    label.setStyleSheet("color: #c2610c")  # legible on Slicer's light and dark themes
-    return label

@@ -1,15 +1,24 @@
-"""The layout: B-mode, contrast and the map side by side and linked, over the plot and the table."""
+"""The layout: B-mode, contrast and one or four maps, linked, over the plot and the table.
 
-from typing import TYPE_CHECKING, Any
+Nothing here needs more than Slicer bundles, as it is imported at start-up.
+"""
+
+from collections.abc import Sequence
+from typing import Any
 
 import qt
 import slicer
 
-if TYPE_CHECKING:
-    from ..scene import Study
+B_MODE = "CEUSBMode"
+CONTRAST = "CEUSContrast"
+CINE_VIEWS = (B_MODE, CONTRAST)
+MAP_VIEWS = ("CEUSMap", "CEUSMap2", "CEUSMap3", "CEUSMap4")
+_PLOT = "CEUSPlot"
+_TABLE = "CEUSTable"
 
-_LAYOUT_ID = 6731
-_SLICES = {"CEUSBMode": ("B", "#8fb8d8"), "CEUSContrast": ("C", "#e8b060"), "CEUSMap": ("M", "#7fc8a0")}
+_ONE_MAP = 6731
+_FOUR_MAPS = 6732
+_MAP_COLOUR = "#7fc8a0"
 
 
 def _view(kind: str, tag: str, **defaults: str) -> str:
@@ -19,83 +28,154 @@ def _view(kind: str, tag: str, **defaults: str) -> str:
     return f'<item splitSize="500"><view class="vtkMRML{kind}Node" singletontag="{tag}">{properties}</view></item>'
 
 
-_PANES = [
-    _view("Slice", tag, orientation="Axial", viewlabel=label, viewcolor=colour, viewgroup="67")
-    for tag, (label, colour) in _SLICES.items()
-]
-_RESULTS = [_view("PlotView", "CEUSPlot", viewlabel="P"), _view("TableView", "CEUSTable", viewlabel="T")]
-_LAYOUT = f"""<layout type="vertical" split="true">
-<item splitSize="560"><layout type="horizontal">{"".join(_PANES)}</layout></item>
-<item splitSize="440"><layout type="horizontal" split="true">{"".join(_RESULTS)}</layout></item>
-</layout>"""
+def _slice(tag: str, label: str, colour: str) -> str:
+    return _view("Slice", tag, orientation="Axial", viewlabel=label, viewcolor=colour, viewgroup="67")
 
 
-def register_layout() -> None:
-    """Before a scene that was saved in this layout is opened."""
-    if (manager := slicer.app.layoutManager()) and not (
-        node := manager.layoutLogic().GetLayoutNode()
-    ).IsLayoutDescription(_LAYOUT_ID):
-        node.AddLayoutDescription(_LAYOUT_ID, _LAYOUT)
+def _row(height: int, views: Sequence[str], split: str = "false") -> str:
+    return f'<item splitSize="{height}"><layout type="horizontal" split="{split}">{"".join(views)}</layout></item>'
 
 
-def open_layout() -> None:
-    register_layout()
+def _descriptions() -> dict[int, str]:
+    maps = [_slice(tag, f"Map {number}", _MAP_COLOUR) for number, tag in enumerate(MAP_VIEWS, 1)]
+    first = [_slice(B_MODE, "B-mode", "#8fb8d8"), _slice(CONTRAST, "Contrast", "#e8b060"), maps[0]]
+    results = [_view("PlotView", _PLOT, viewlabel="Plot"), _view("TableView", _TABLE, viewlabel="Table")]
+    rows = {
+        _ONE_MAP: _row(560, first) + _row(440, results, "true"),
+        _FOUR_MAPS: _row(500, first) + _row(500, maps[1:]) + _row(440, results, "true"),
+    }
+    return {layout: f'<layout type="vertical" split="true">{items}</layout>' for layout, items in rows.items()}
+
+
+def register_layouts() -> None:
+    """Before a scene that was saved in one of them is opened."""
     if manager := slicer.app.layoutManager():
-        manager.setLayout(_LAYOUT_ID)
+        node = manager.layoutLogic().GetLayoutNode()
+        for layout, description in _descriptions().items():
+            if not node.IsLayoutDescription(layout):
+                node.AddLayoutDescription(layout, description)
 
 
-def slice_widgets() -> list[Any]:
-    return [widget for tag in _SLICES if (widget := slicer.app.layoutManager().sliceWidget(tag))]
+def layout_is_ours() -> bool:
+    return slicer.app.layoutManager().layout in (_ONE_MAP, _FOUR_MAPS)
 
 
-def show_panes(study: "Study") -> None:
-    """The sequences' playback once it is there, and the reference frame until then."""
-    open_layout()
-    roles = study.stored("pane roles")
-    order = sorted(range(len(roles)), key=lambda index: roles[index] == "contrast")
-    playing = [study.get(f"playback {index}") or study.get(f"still {index}") for index in (order[0], order[-1])]
-    for widget, volume in zip(slice_widgets(), [*playing, study.get(f"still {order[0]}")], strict=True):
+def map_views() -> Sequence[str]:
+    """Those of the layout that is shown."""
+    return MAP_VIEWS if slicer.app.layoutManager().layout == _FOUR_MAPS else MAP_VIEWS[:1]
+
+
+def open_layout(four_maps: bool | None = None) -> None:
+    """By default with as many maps as it has now."""
+    register_layouts()
+    manager = slicer.app.layoutManager()
+    if four_maps is None:
+        four_maps = manager.layout == _FOUR_MAPS
+    manager.layoutLogic().GetLayoutNode().RemoveAllMaximizedViewNodes()
+    manager.setLayout(_FOUR_MAPS if four_maps else _ONE_MAP)
+    for widget in slice_widgets().values():
+        widget.sliceView().cornerAnnotation().VisibilityOff()  # the names of the layers would cover the tissue
+        # A cine has one slice, and the slider would make the window too wide for a laptop.
+        widget.sliceController().sliceOffsetSlider().hide()
+        widget.mrmlSliceCompositeNode().SetDoPropagateVolumeSelection(False)  # other data is not shown under our ROIs
+
+
+def leave_layout() -> None:
+    """For the one that Slicer starts in."""
+    slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutInitialView)
+
+
+def slice_widgets() -> dict[str, Any]:
+    """Those that exist, by their tags."""
+    widgets = {tag: slicer.app.layoutManager().sliceWidget(tag) for tag in (*CINE_VIEWS, *MAP_VIEWS)}
+    return {tag: widget for tag, widget in widgets.items() if widget}
+
+
+def show_panes(b_mode: Any, contrast: Any, under_maps: Any, has_scale: bool) -> None:
+    """None empties the views."""
+    for tag, widget in slice_widgets().items():
+        volume = {B_MODE: b_mode, CONTRAST: contrast}.get(tag, under_maps)
         composite = widget.mrmlSliceCompositeNode()
-        composite.SetBackgroundVolumeID(volume.GetID())
+        composite.SetBackgroundVolumeID(volume.GetID() if volume else None)
+        composite.SetLabelVolumeID(None)
+        if tag in CINE_VIEWS:
+            composite.SetForegroundVolumeID(None)
         composite.SetLinkedControl(True)
         composite.SetHotLinkedControl(True)
+        composite.SetInteractionFlagsModifier(0)  # zoom and pan are linked, but never the volumes
+        view = widget.mrmlSliceNode()
+        view.SetOrientationToAxial()
+        view.SetRulerType(view.RulerTypeThin if has_scale else view.RulerTypeNone)
     _fit_panes()
     qt.QTimer.singleShot(100, _fit_panes)  # new views get their size only from the event loop
 
 
 def _fit_panes() -> None:
-    for widget in slice_widgets():
+    for widget in slice_widgets().values():
         widget.sliceLogic().FitSliceToBackground()
 
 
-def show_map(volume: Any) -> None:
-    if widget := slicer.app.layoutManager().sliceWidget("CEUSMap"):
-        composite, earlier = widget.mrmlSliceCompositeNode(), widget.sliceLogic().GetForegroundLayer().GetVolumeNode()
+def map_in(tag: str) -> Any:
+    widget = slice_widgets().get(tag)
+    return widget.sliceLogic().GetForegroundLayer().GetVolumeNode() if widget else None
+
+
+def show_map(tag: str, volume: Any, opacity: float) -> None:
+    if widget := slice_widgets().get(tag):
+        composite = widget.mrmlSliceCompositeNode()
+        composite.SetForegroundOpacity(opacity)
         composite.SetForegroundVolumeID(volume.GetID() if volume else None)
-        composite.SetForegroundOpacity(1.0)
-        for each in filter(None, (earlier, volume)):  # a legend does not notice by itself that its volume came or went
-            if legend := slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(each):
-                legend.Modified()
 
 
-def show_chart(chart: Any) -> None:
-    if view := plot_node():
-        view.SetPlotChartNodeID(chart.GetID() if chart else None)
-        plot_view().fitToContent()
-
-
-def show_table(table: Any) -> None:
-    if view := slicer.mrmlScene.GetSingletonNode("CEUSTable", "vtkMRMLTableViewNode"):
-        view.SetTableNodeID(table.GetID() if table else None)
-        table_view = slicer.app.layoutManager().viewWidget(view).tableView()
-        table_view.verticalHeader().hide()
-        table_view.verticalHeader().defaultSectionSize = table_view.fontMetrics().height() + 6
-        table_view.resizeColumnsToContents()
+def keep_to_views(shown_by: Any, tags: Sequence[str]) -> None:
+    """Show a display node in these of our views, and in Slicer's own."""
+    view_ids = [f"vtkMRMLSliceNode{tag}" for tag in (*tags, "Red", "Green", "Yellow")]
+    if list(shown_by.GetViewNodeIDs()) != view_ids:
+        shown_by.SetViewNodeIDs(view_ids)
 
 
 def plot_node() -> Any:
-    return slicer.mrmlScene.GetSingletonNode("CEUSPlot", "vtkMRMLPlotViewNode")
+    return slicer.mrmlScene.GetSingletonNode(_PLOT, "vtkMRMLPlotViewNode")
 
 
 def plot_view() -> Any:
-    return slicer.app.layoutManager().viewWidget(plot_node()).plotView()
+    widget = plot_node() and slicer.app.layoutManager().viewWidget(plot_node())
+    return widget.plotView() if widget else None
+
+
+def chart_shown() -> Any:
+    return plot_node().GetPlotChartNode() if plot_node() else None
+
+
+def show_chart(chart: Any) -> None:
+    if plot_view() and chart is not chart_shown():
+        plot_node().SetPlotChartNodeID(chart.GetID() if chart else None)
+
+
+def fit_plot() -> None:
+    if plot := plot_view():
+        plot.renderWindow().Render()  # a series' bounds are known only once it is drawn
+        plot.fitToContent()
+
+
+def _table_node() -> Any:
+    return slicer.mrmlScene.GetSingletonNode(_TABLE, "vtkMRMLTableViewNode")
+
+
+def table_view() -> Any:
+    widget = _table_node() and slicer.app.layoutManager().viewWidget(_table_node())
+    return widget.tableView() if widget else None
+
+
+def table_shown() -> Any:
+    return _table_node().GetTableNode() if _table_node() else None
+
+
+def show_table(table: Any) -> None:
+    if view := table_view():
+        _table_node().SetTableNodeID(table.GetID() if table else None)
+        view.verticalHeader().hide()
+        view.verticalHeader().defaultSectionSize = view.fontMetrics().height() + 6
+        view.resizeColumnsToContents()
+        if view.horizontalHeader().length() > view.width:  # the numbers matter more than the ends of long titles
+            view.setColumnWidth(0, min(view.columnWidth(0), view.width * 2 // 5))

@@ -1,100 +1,140 @@
-"""Columns as table nodes, and curves as plot nodes."""
+"""Curves as plot nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import slicer
-import vtk
-from vtk.util.numpy_support import numpy_to_vtk
 
-from ..core.columns import Columns
 from ..workflows.fitting import Fitted
-from ..writing.report import COLOURS, colour_of, shown
-from .study import Study
+from ..writing.pictures import OUTLINE_COLOURS
+from ..writing.report import COLOURS, colour_of
+from .nodes import Key, Kind
+from .record import Record
+from .segments import Colour
+from .tables import fill_table
 
-_PIXEL_COLOUR = "#000000"
+BLACK = (0, 0, 0)
+_FIT_POINTS_PER_SAMPLE = 6
+_DECIBELS_SHOWN = 50  # under the highest point
+_TIME_ZERO = "CEUSPerfusion.TimeZero"
+_SIGNAL_TITLE = "CEUSPerfusion.SignalTitle"  # only where the signal is echo power
+_X, _Y, _Y_DB = "x", "y", "y_db"
 
 
 class Line(NamedTuple):
     label: str
     x: np.ndarray
     y: np.ndarray
-    colour: str
-    points: bool = False
+    colour: Colour
+    is_points: bool = False
 
 
-def fill_table(node: Any, columns: Columns, as_text: bool = False) -> Any:
-    """``as_text`` rounds the numbers for reading."""
-    table = vtk.vtkTable()
-    for name, values in columns.items():
-        if as_text or any(isinstance(value, str) for value in values):
-            column = vtk.vtkStringArray()
-            for value in values:
-                column.InsertNextValue(shown(value))
-        else:
-            column = numpy_to_vtk(np.array(values, float), deep=True)
-        column.SetName(name)
-        table.AddColumn(column)
-    with slicer.util.NodeModify(node):
-        node.SetAndObserveTable(table)
-        node.SetUseColumnTitleAsColumnHeader(True)
-        node.SetLocked(True)
-    return node
+def palette_colour(index: int) -> Colour:
+    return tuple(bytes.fromhex(COLOURS[index].removeprefix("#")))
 
 
-def publish_table(study: Study, role: str, columns: Columns, as_text: bool = False) -> Any:
-    if not columns:
-        return study.discard(f"table {role}")
-    return fill_table(study.ensure(f"table {role}", "vtkMRMLTableNode", role), columns, as_text)
+def curve_colour(roi_colour: Colour) -> Colour:
+    """Outlines are light to show on tissue, and their curves a darker shade to show on white."""
+    return palette_colour(OUTLINE_COLOURS.index(roi_colour)) if roi_colour in OUTLINE_COLOURS else roi_colour
 
 
-def lines_of(fitted: Fitted) -> list[Line]:
-    fine_s, lines = np.linspace(fitted.times_s[0], fitted.times_s[-1], 300), []
+def publish_curves(
+    study: Record, key: Key, fitted: Fitted, unit: str, is_power: bool, roi_colours: Mapping[str, Colour]
+) -> None:
+    """Each curve's samples as points, and its fit as a line."""
+    times_s = fitted.times_s
+    # As close together as the samples are, so that a bolus is smooth beside a long gap.
+    places = np.linspace(0, len(times_s) - 1, _FIT_POINTS_PER_SAMPLE * len(times_s))
+    fine_s = np.interp(places, np.arange(len(times_s)), times_s)
+    lines = []
     for index, (name, curve) in enumerate(fitted.curves.items()):
-        colour = COLOURS[colour_of(name, index)]
-        lines.append(Line(name, fitted.times_s - fitted.zero_s, curve, colour, points=True))
+        colour = curve_colour(roi_colours[name]) if name in roi_colours else palette_colour(colour_of(name, index))
+        lines.append(Line(name, times_s - fitted.zero_s, curve, colour, is_points=True))
         lines.append(Line(f"{name} fit", fine_s - fitted.zero_s, fitted.predict(name, fine_s), colour))
-    return lines
+    y_title = f"Signal ({unit})"
+    chart = publish_chart(study, key, lines, "Time (s)", y_title)
+    chart.SetAttribute(_TIME_ZERO, str(fitted.zero_s))
+    chart.SetAttribute(_SIGNAL_TITLE, y_title if is_power else None)
 
 
-def pixel_lines(times_s: np.ndarray, measured: np.ndarray, fitted: np.ndarray) -> list[Line]:
-    return [Line("pixel", times_s, measured, _PIXEL_COLOUR, True), Line("pixel fit", times_s, fitted, _PIXEL_COLOUR)]
-
-
-def publish_chart(study: Study, name: str, lines: Sequence[Line], x_title: str, y_title: str) -> Any:
-    chart = study.ensure(f"chart {name}", "vtkMRMLPlotChartNode", f"{name} plot")
+def publish_chart(study: Record, key: Key, lines: Sequence[Line], x_title: str, y_title: str) -> Any:
+    chart = study.ensure(key, f"{key.name} plot")
     with slicer.util.NodeModify(chart):
         chart.SetXAxisTitle(x_title)
         chart.SetYAxisTitle(y_title)
         chart.SetTitleVisibility(False)
         chart.SetAxisTitleFontSize(13)
         chart.SetLegendFontSize(12)
-        set_lines(study, chart, name, lines)
+        chart.RemoveAllPlotSeriesNodeIDs()
+        set_lines(study, chart, key.name, lines)
     return chart
 
 
-def set_lines(study: Study, chart: Any, group: str, lines: Sequence[Line]) -> None:
+def set_lines(study: Record, chart: Any, group: str, lines: Sequence[Line]) -> None:
     """Replace one group of a chart's series. Each has a table of its own, as a plot cannot skip a missing sample."""
+    y_column = _Y_DB if shows_decibels(chart) else _Y
     for index, line in enumerate(lines):
         known = np.isfinite(line.y)
-        points = study.ensure(
-            f"line {group} {index} points", "vtkMRMLTableNode", f"{group} points {index + 1}", hidden=True
-        )
-        fill_table(points, {"x": line.x[known], "y": line.y[known]})
-        series = study.ensure(f"line {group} {index} series", "vtkMRMLPlotSeriesNode")
+        points = study.ensure(Key(Kind.LINE_POINTS, f"{group} {index} points"), f"{group} points {index + 1}")
+        fill_table(points, {_X: line.x[known], _Y: line.y[known], _Y_DB: _decibels(line.y[known])})
+        series = study.ensure(series_key(group, index))
         with slicer.util.NodeModify(series):
             series.SetName(line.label)
             series.SetAndObserveTableNodeID(points.GetID())
-            series.SetXColumnName("x")
-            series.SetYColumnName("y")
+            series.SetXColumnName(_X)
+            series.SetYColumnName(y_column)
             series.SetPlotType(series.PlotTypeScatter)
-            series.SetColor(*(value / 255 for value in bytes.fromhex(line.colour[1:])))
-            series.SetLineStyle(series.LineStyleNone if line.points else series.LineStyleSolid)
-            series.SetMarkerStyle(series.MarkerStyleCircle if line.points else series.MarkerStyleNone)
+            series.SetColor(*np.divide(line.colour, 255))
+            series.SetLineStyle(series.LineStyleNone if line.is_points else series.LineStyleSolid)
+            series.SetMarkerStyle(series.MarkerStyleCircle if line.is_points else series.MarkerStyleNone)
             series.SetMarkerSize(5)
         if not chart.HasPlotSeriesNodeID(series.GetID()):
             chart.AddAndObservePlotSeriesNodeID(series.GetID())
-    for role in study.roles(f"line {group} "):  # spare series are kept, as adding nodes would slow the hovering
-        if int(role.split()[-2]) >= len(lines) and chart.HasPlotSeriesNodeID(study.get(role).GetID()):
-            chart.RemovePlotSeriesNodeID(study.get(role).GetID())
+    # Spare series stay in the scene, as adding nodes would slow the hovering.
+    spare = len(lines)
+    while series := study.get(series_key(group, spare)):
+        if chart.HasPlotSeriesNodeID(series.GetID()):
+            chart.RemovePlotSeriesNodeID(series.GetID())
+        spare += 1
+
+
+def series_key(group: str, index: int) -> Key:
+    return Key(Kind.LINE_SERIES, f"{group} {index} series")
+
+
+def series_of(chart: Any) -> list[Any]:
+    return [chart.GetNthPlotSeriesNode(index) for index in range(chart.GetNumberOfPlotSeriesNodes())]
+
+
+def recolour(chart: Any, roi_colours: Mapping[str, Colour]) -> None:
+    for series in series_of(chart):
+        name = series.GetName()
+        if colour := roi_colours.get(name) or roi_colours.get(name.removesuffix(" fit")):
+            series.SetColor(*np.divide(curve_colour(colour), 255))
+
+
+def time_zero_s(chart: Any) -> float:
+    """Where the chart's times count from, on the cine's clock."""
+    return float(chart.GetAttribute(_TIME_ZERO) or 0)
+
+
+def is_of_echo_power(chart: Any) -> bool:
+    """Grey levels and decibels are logarithmic as they are."""
+    return chart.GetAttribute(_SIGNAL_TITLE) is not None
+
+
+def shows_decibels(chart: Any) -> bool:
+    return any(series.GetYColumnName() == _Y_DB for series in series_of(chart))
+
+
+def show_decibels(chart: Any, wanted: bool) -> None:
+    if is_of_echo_power(chart):
+        chart.SetYAxisTitle("Signal (dB)" if wanted else chart.GetAttribute(_SIGNAL_TITLE))
+        for series in series_of(chart):
+            series.SetYColumnName(_Y_DB if wanted else _Y)
+
+
+def _decibels(power: np.ndarray) -> np.ndarray:
+    least = power.max(initial=np.finfo(np.float32).tiny) * 10 ** (-_DECIBELS_SHOWN / 10)
+    return 10 * np.log10(np.maximum(power, least))

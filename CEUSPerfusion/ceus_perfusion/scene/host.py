@@ -20,7 +20,9 @@ _MODULE_LOGICS = {
 
 class Host:
     def __init__(self, application: Any = None) -> None:
-        self.application = application or (slicer.app.applicationLogic() if hasattr(slicer, "app") else self._core())
+        if application is None:
+            application = slicer.app.applicationLogic() if hasattr(slicer, "app") else self._core()
+        self.application = application
         self.scene = self.application.GetMRMLScene()
 
     def _core(self) -> Any:
@@ -28,7 +30,8 @@ class Host:
         self._share = tempfile.TemporaryDirectory()
         (Path(self._share.name) / "ColorFiles").mkdir()
         self._logics = {name: getattr(slicer, logic)() for name, logic in _MODULE_LOGICS.items()}
-        scene, application = slicer.vtkMRMLScene(), slicer.vtkSlicerApplicationLogic()
+        scene = slicer.vtkMRMLScene()
+        application = slicer.vtkSlicerApplicationLogic()
         application.SetMRMLScene(scene)
         application.SetHomeDirectory(self._share.name)
         application.SetShareDirectory(".")

@@ -1,39 +1,39 @@
-"""``CEUSPerfusionLogic``: everything that the panel does. This file adds the jobs that span several cases."""
+"""``CEUSPerfusionLogic``: for scripts, everything that the panel does.
+
+The work is in the parts that it calls. Their long jobs are ``Steps``, which this class runs straight through, and the
+panel under Qt's event loop.
+"""
 
 import tempfile
-from dataclasses import replace
-from importlib import import_module
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.columns import Columns
+import numpy as np
+from numpy.typing import ArrayLike
+
 from ..errors import InputError
-from ..progress import Progress
-from ..settings import DEFAULTS
-from ..workflows.fit import fit_file
-from ..writing import common as common_output
-from ..writing.fit_folder import write_fit
-from . import charts, segments
-from .lesions import Lesions
+from ..progress import Progress, silent
+from ..settings import Settings
+from ..workflows.fit import TableFit
+from ..workflows.maps import RoiCurves
+from . import cohorts, configuring, drawing, inputs, lesion, loading, nodes, perfusion, playback, segments
+from .host import Host
+from .loading import Loader, Paths
 from .segments import Role
-from .steps import Steps, stepwise
+from .steps import run
 from .study import Study
-from .volumes import publish_map
 
 if TYPE_CHECKING:
-    from ..workflows.cohort import Cohort
+    from ..api.learning import Prediction, Training
+    from ..api.statistics import StudyStatistics
+    from ..workflows.cohort_outcome import Cohort
     from ..workflows.compare import Comparison
-    from ..workflows.fit import TableFit
-    from ..workflows.predict import Prediction
-    from ..workflows.train import Training
+
+type PathLike = str | Path
 
 
-def _workflow(module: str, function: str, *arguments: Any, **keywords: Any) -> Any:
-    """Imported by the worker, as loading scikit-learn would freeze the window."""
-    return getattr(import_module(f"..workflows.{module}", __package__), function)(*arguments, **keywords)
-
-
-class CEUSPerfusionLogic(Lesions):
+class CEUSPerfusionLogic:
     """Works on Slicer's scene, or under slicer-core on a new one, ``logic.scene``::
 
         logic = CEUSPerfusionLogic()
@@ -41,79 +41,228 @@ class CEUSPerfusionLogic(Lesions):
         nodes = logic.compute_maps(study, logic.load_roi(study, "roi.png"), model="lognormal")
         logic.export_maps(study, "results")
 
-    Settings are keyword arguments, and stay with the study. Long methods also take ``progress(stage, fraction)``.
-    The jobs below write the command's files to ``out``, and leave their main table in ``logic.summary_table()``.
+    Settings are keyword arguments, and stay with the study. ``roi`` is any segmentation node, which becomes the
+    study's; by default the study's own is used. ``progress(stage, fraction)`` may raise to cancel.
     """
 
-    @stepwise
-    def fit_table(self, table: str | Path, out: str | Path, **settings: Any) -> Steps["TableFit"]:
-        given = DEFAULTS.updated(**settings)
-        result = yield lambda progress: fit_file(Path(table), given)
-        write_fit(result, Path(out))
-        self._summarise(common_output.readable_markers(result.markers, result.unit, given.scale))
-        return result
+    def __init__(self, application: Any = None) -> None:
+        self._host = Host(application)
+        self.scene = self._host.scene
+        self.loader = Loader(self.scene)
 
-    @stepwise
-    def compare(self, first: str | Path, second: str | Path, out: str | Path) -> Steps["Comparison"]:
-        result = yield lambda _: _workflow("compare", "run_compare", Path(first), Path(second), Path(out))
-        self._summarise(result.table)
-        return result
+    # Loading:
+
+    def load_cine(self, path: Paths, *, progress: Progress = silent, **settings: Any) -> Study:
+        """A DICOM file, a folder of frames, a video or an image; several are the clips of one acquisition."""
+        return run(self.loader.load_cine(path, **settings), progress)
+
+    def load_sample(self, folder: PathLike, *, progress: Progress = silent) -> Study:
+        """Simulate a cine in ``folder`` and load it."""
+        return run(self.loader.load_sample(Path(folder)), progress)
+
+    def load_sequence(self, sequence: Any, *, progress: Progress = silent, **settings: Any) -> Study:
+        """From a sequence of 2D volumes. An index of 0, 1, 2... is no time, and 1 mm is no pixel size."""
+        return run(self.loader.load_sequence(sequence, **settings), progress)
+
+    def studies(self) -> list[Study]:
+        """Those in the scene, also after it was opened from a file."""
+        return self.loader.studies()
+
+    def save_scene(self, path: PathLike) -> None:
+        """As an .mrb file."""
+        if not self.scene.WriteToMRB(str(Path(path).absolute())):
+            raise InputError(f"{path} cannot be written. Choose another place.")
+
+    def open_scene(self, path: PathLike) -> list[Study]:
+        """Replace the scene by a saved .mrb."""
+        path = Path(path).absolute()
+        with tempfile.TemporaryDirectory() as folder:
+            if not (path.is_file() and self._host.application.OpenSlicerDataBundle(str(path), folder)):
+                raise InputError(f"{path} cannot be opened as a scene. Give an .mrb file.")
+        return self.studies()
+
+    # Correcting:
+
+    def configure(self, study: Study, *, progress: Progress = silent, **settings: Any) -> Settings:
+        """Change settings. Those of the panes, times, pixel size and reference frame drop the study's results."""
+        return run(configuring.configure(study, **settings), progress)
+
+    def swap_panes(self, study: Study, *, progress: Progress = silent) -> Settings:
+        """Take the other pane for the contrast pane."""
+        return run(configuring.swap_panes(study), progress)
+
+    def set_frames_used(self, study: Study, frames: Iterable[int], used: bool) -> None:
+        """Drop frames, or restore them even if they look out of plane."""
+        configuring.set_frames_used(study, frames, used)
+
+    def correct_tracking(self, study: Study, frame: int, point: ArrayLike, lies_at: ArrayLike) -> None:
+        """Say where the tissue at a row and column of the reference frame lies on another frame."""
+        drawing.correct_tracking(study, frame, point, lies_at)
+
+    def attach_source(self, study: Study, path: Paths, *, progress: Progress = silent) -> None:
+        """Give a reopened scene its file again, for a DICOM export, a cohort or another colour bar."""
+        run(loading.attach_source(study, path), progress)
+
+    # Drawing:
+
+    def load_roi(self, study: Study, path: PathLike, add: bool = False) -> Any:
+        """A new segmentation of the mask's regions, which becomes the study's; or ``add`` them to its present one."""
+        return drawing.load_roi(study, path, add)
+
+    def load_scribbles(self, study: Study, path: PathLike) -> Any:
+        """From a mask of 1 inside the lesion and 2 outside it. Returns the study's segmentation."""
+        return drawing.load_scribbles(study, path)
+
+    def add_segment(
+        self,
+        study: Study,
+        role: Role = Role.ROI,
+        mask: np.ndarray | None = None,
+        *,
+        name: str = "",
+        frame: int | None = None,
+    ) -> str:
+        """The id of a new ROI, or of the study's one segment of another role.
+
+        The mask has the contrast pane's shape. It was drawn on ``frame``, by default the reference frame.
+        """
+        if mask is None:
+            return segments.put(study, role, name=name).id
+        return run(drawing.put_drawn(study, role, mask, name, frame), silent).id
+
+    def clear_drawings(self, study: Study) -> None:
+        """Remove every ROI, scribble and outline."""
+        segments.remove(study)
+
+    def rois(self, study: Study) -> dict[str, np.ndarray]:
+        """What is mapped, by name: the ROIs that are drawn, or else the lesion's outline."""
+        return inputs.rois(study)
+
+    def outlines(self, study: Study) -> dict[str, np.ndarray]:
+        """What is measured, by pane."""
+        return inputs.outlines(study)
+
+    # Mapping:
+
+    def compute_curves(
+        self, study: Study, roi: Any = None, *, progress: Progress = silent, **settings: Any
+    ) -> RoiCurves:
+        """Each ROI's mean curve and fit, as table and plot nodes."""
+        self._prepare(study, roi, settings, progress)
+        return run(perfusion.compute_curves(study), progress)
+
+    def compute_maps(
+        self, study: Study, roi: Any = None, *, progress: Progress = silent, **settings: Any
+    ) -> dict[str, Any]:
+        """The maps as volume nodes, by name. Computing again updates the same nodes. With no ROI, the whole pane."""
+        self._prepare(study, roi, settings, progress)
+        result = run(perfusion.compute_maps(study), progress)
+        return {name: study.get(nodes.of_map(name)) for name in result.maps}
+
+    def export_maps(
+        self, study: Study, out: PathLike, roi: Any = None, *, progress: Progress = silent, **settings: Any
+    ) -> None:
+        """Write what the ``maps`` command writes, for the ROIs and settings as they are now."""
+        self._prepare(study, roi, settings, progress)
+        run(perfusion.export_maps(study, Path(out)), progress)
+
+    def pixel_curve(self, study: Study, row: int, column: int) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        """A mapped pixel's times, samples and fit, which are also added to the plot. None for any other pixel."""
+        return perfusion.pixel_curve(study, row, column)
+
+    def pixel_at(self, study: Study, ras: Iterable[float]) -> tuple[int, int]:
+        """The contrast pane's row and column at a point of a view."""
+        return perfusion.pixel_at(study, ras)
+
+    def show_frame(self, study: Study, frame: int | None = None, corrected: bool = False) -> None:
+        """Show a frame, by default the browser's, as recorded or with its motion undone."""
+        playback.show_frame(study, frame, corrected)
+
+    # Measuring:
+
+    def outline_lesion(self, study: Study, *, progress: Progress = silent, **settings: Any) -> Any:
+        """From the two scribbles, an outline in each pane: segments that can be corrected before measuring."""
+        self._prepare(study, None, settings, progress)
+        run(lesion.outline_lesion(study), progress)
+        return study.get(nodes.SEGMENTATION)
+
+    def measure_lesion(
+        self, study: Study, roi: Any = None, *, progress: Progress = silent, **settings: Any
+    ) -> dict[str, float]:
+        """The features by name, NaN where empty. Measures the outlines or, without any, the ROIs.
+
+        The model that is chosen for maps does not replace the recipe's, unless this call names it.
+        """
+        self._prepare(study, roi, settings, progress)
+        return run(lesion.measure_lesion(study, settings.get("model")), progress).computed.features.values
+
+    def export_lesion(
+        self, study: Study, out: PathLike, roi: Any = None, *, progress: Progress = silent, **settings: Any
+    ) -> None:
+        """Write what the ``lesion`` command writes, for the outlines and settings as they are now."""
+        self._prepare(study, roi, settings, progress)
+        run(lesion.export_lesion(study, Path(out), settings.get("model")), progress)
+
+    # Several cases. These write the command's files to ``out``, and leave their main table in ``summary_table()``:
+
+    def fit_table(self, table: PathLike, out: PathLike, *, progress: Progress = silent, **settings: Any) -> TableFit:
+        """Fit every curve of another tool's table."""
+        return run(cohorts.fit_table(self.scene, Path(table), Path(out), **settings), progress)
+
+    def compare(
+        self, first: PathLike | Study, second: PathLike | Study, out: PathLike, *, progress: Progress = silent
+    ) -> "Comparison":
+        """Two visits, each a study or a folder of results."""
+        return self.compare_visits([first, second], out, progress=progress)
+
+    def compare_visits(
+        self, visits: Sequence[PathLike | Study], out: PathLike, *, progress: Progress = silent
+    ) -> "Comparison":
+        """Any number of visits, in their order."""
+        return run(cohorts.compare_visits(self.scene, visits, Path(out)), progress)
 
     def add_to_cohort(
-        self, study: Study, manifest: str | Path, case: str, patient: str, label: str = "", **ids: str
+        self, study: Study, manifest: PathLike, case: str, patient: str, label: str = "", **ids: str
     ) -> None:
-        """Save the outlines beside the manifest and add the study's row. ``ids``: examiner, reading, visit."""
-        from ..workflows.enrol import add_case
+        """Save the outlines beside the manifest and add the study's row. ``ids``: visit, examiner or any column."""
+        cohorts.add_to_cohort(study, Path(manifest), {"case": case, "patient": patient, "label": label} | ids)
 
-        if not study.clips:
-            raise InputError(f"A scene does not hold the name of {study.name}'s file. Give it again, by attach_source.")
-        outlines = self.outlines(study)
-        masks = {"roi": outlines.pop("contrast", None), "b_mode_roi": outlines.get("bmode")}
-        if masks["roi"] is None:
-            masks = {"roi": outlines["bmode"]}
-        masks["reference_roi"] = segments.union_of(study, Role.REFERENCE)
-        drawn = {column: mask for column, mask in masks.items() if mask is not None}
-        row = {"case": case, "patient": patient, "label": label} | ids
-        add_case(Path(manifest), row, study.clips, study.cine, drawn, replace(study.settings, model=None))
+    def run_cohort(
+        self, manifest: PathLike, out: PathLike, *, progress: Progress = silent, **settings: Any
+    ) -> "Cohort":
+        """Analyse every case of a manifest that is new or has changed."""
+        return run(cohorts.run_cohort(self.scene, Path(manifest), Path(out), **settings), progress)
 
-    @stepwise
-    def run_cohort(self, manifest: str | Path, out: str | Path, **settings: Any) -> Steps["Cohort"]:
-        given = DEFAULTS.updated(**settings)
-        result = yield lambda progress: _workflow("cohort", "run_cohort", Path(manifest), Path(out), given, progress)
-        self._summarise(result.table())
-        return result
+    def study_statistics(
+        self, table: PathLike, out: PathLike, by: str | None = None, *, progress: Progress = silent
+    ) -> "StudyStatistics":
+        """Change over visits and repeatability, from a cohort's markers.csv. ``by`` is the column of the groups."""
+        return run(cohorts.study_statistics(self.scene, Path(table), Path(out), by), progress)
 
-    @stepwise
-    def train(self, table: str | Path, recipe: str, out: str | Path, **settings: Any) -> Steps["Training"]:
-        given = DEFAULTS.updated(**settings)
-        result = yield lambda progress: _workflow("train", "train", Path(table), recipe, Path(out), given, progress)
-        self._summarise(result.metrics)
-        return result
+    def train(
+        self, table: PathLike, recipe: str, out: PathLike, *, progress: Progress = silent, **settings: Any
+    ) -> "Training":
+        """Validate a recipe's classifiers on a table of features, and save one."""
+        return run(cohorts.train(self.scene, Path(table), recipe, Path(out), **settings), progress)
 
-    @stepwise
-    def predict(self, model: str | Path, source: str | Path | Study, out: str | Path) -> Steps["Prediction"]:
+    def predict(
+        self,
+        model: PathLike,
+        source: PathLike | Study,
+        out: PathLike,
+        *,
+        covariates: Mapping[str, Any] | None = None,
+        progress: Progress = silent,
+    ) -> "Prediction":
         """Score a feature table, a case's folder or a study. For a study, a voxel model adds "map malignancy"."""
-        if not isinstance(source, Study):
-            result = yield lambda progress: _workflow(
-                "predict", "predict", Path(model), Path(source), Path(out), progress
-            )
-        else:
-            analysis, outlines, settings = source.analysis, self.outlines(source), replace(source.settings, model=None)
-
-            def score(progress: Progress) -> Any:
-                with tempfile.TemporaryDirectory() as folder:
-                    _workflow("case", "write_features", analysis, outlines, settings, Path(folder), progress)
-                    return _workflow("predict", "predict", Path(model), Path(folder), Path(out), progress)
-
-            result = yield score
-            if result.malignancy is not None:
-                publish_map(source, "malignancy", result.malignancy, "", "\n(simulated model)" * result.model.simulated)
-        self._summarise(result.cases)
-        return result
+        if isinstance(source, Study):
+            return run(cohorts.score_study(source, Path(model), Path(out), covariates), progress)
+        return run(cohorts.score_table(self.scene, Path(source), Path(model), Path(out), covariates), progress)
 
     def summary_table(self) -> Any:
-        return self.scene.GetFirstNode("CEUS summary", "vtkMRMLTableNode")
+        """The table node of the latest job on several cases."""
+        return cohorts.summary_table(self.scene)
 
-    def _summarise(self, columns: Columns) -> None:
-        node = self.summary_table() or self.scene.AddNewNodeByClass("vtkMRMLTableNode", "CEUS summary")
-        charts.fill_table(node, columns, as_text=True)
+    def _prepare(self, study: Study, roi: Any, settings: Mapping[str, Any], progress: Progress) -> None:
+        segments.use_segmentation(study, roi)
+        self.configure(study, progress=progress, **settings)

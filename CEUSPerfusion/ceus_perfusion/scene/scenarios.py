@@ -14,8 +14,9 @@ from ..api.maps import perfusion_maps
 from ..simulation import Phantom, Scanner
 from ..workflows.demo import cohort_phantom, simulate_cohort
 from ..writing.images import write_image
-from . import segments
+from . import nodes, perfusion, segments, tables
 from .logic import CEUSPerfusionLogic
+from .nodes import Kind
 from .segments import Role
 from .study import Study
 
@@ -40,18 +41,30 @@ def _values(node: Any) -> np.ndarray:
     return slicer.util.arrayFromVolume(node)[0].copy()
 
 
+def assert_agrees_with_the_command(study: Study, cine: Path, folder: Path) -> None:
+    """The study's maps and markers are those of the API, given the cine's file and the study's masks and settings."""
+    arguments = perfusion.arguments_of(study) | {"cine": cine}
+    result = perfusion_maps(**arguments)
+    assert_equal({key.name: _values(study.get(key)) for key in study.keys(Kind.MAP)}, dict(result.maps))
+    result.save(folder)
+    with (folder / "markers.csv").open(encoding="utf-8-sig", newline="") as file:
+        written = list(csv.reader(file))
+    copied = tables.as_text(study.get(nodes.MARKERS_TABLE))
+    assert_equal(list(csv.reader(copied.splitlines(), csv.excel_tab)), written)
+
+
 def maps_match_the_truth(logic: CEUSPerfusionLogic, folder: Path) -> None:
     study, roi = _loaded(logic, folder)
     sequence = study.get("sequence 1")
     assert_equal((sequence.GetIndexUnit(), float(sequence.GetNthIndexValue(10))), ("s", 2.5))
     assert_allclose(sequence.GetNthDataNode(0).GetSpacing()[:2], 0.2)
-    nodes = logic.compute_maps(study, logic.load_roi(study, roi))
+    maps = logic.compute_maps(study, logic.load_roi(study, roi))
     truth, core = PHANTOM.truth(study.cine.reference_frame), PHANTOM.lesion(study.cine.reference_frame, 0.85)
     for name, tolerance in {"peak": 0.04, "ttp": 0.03, "wash_in": 0.12, "auc": 0.04}.items():
-        assert_array_less(np.median(np.abs(_values(nodes[name]) / truth[name] - 1)[core]), tolerance, name)
-    assert_equal(np.isfinite(_values(nodes["peak"])), PHANTOM.lesion(study.cine.reference_frame))
+        assert_array_less(np.median(np.abs(_values(maps[name]) / truth[name] - 1)[core]), tolerance, name)
+    assert_equal(np.isfinite(_values(maps["peak"])), PHANTOM.lesion(study.cine.reference_frame))
     again = logic.compute_maps(study, model="lognormal")
-    assert_equal(again["ttp"].GetID(), nodes["ttp"].GetID())
+    assert_equal(again["ttp"].GetID(), maps["ttp"].GetID())
 
 
 def exports_equal_the_command_and_lie_on_the_cine(logic: CEUSPerfusionLogic, folder: Path) -> None:
@@ -107,7 +120,7 @@ def a_cohort_trains_a_model_that_scores_a_new_case(logic: CEUSPerfusionLogic, fo
     for recipe in ("lesion", "voxel"):
         model = logic.train(folder / "cohort" / f"{recipe}s.csv", recipe, folder / recipe).model_path
         prediction = logic.predict(model, study, folder / f"{recipe} prediction")
-        assert_equal((prediction.model.simulated, prediction.cases["predicted"]), (True, ["malignant"]))
+        assert_equal((prediction.model.simulated, list(prediction.cases["predicted"])), (True, ["malignant"]))
     assert_array_less(0.5, np.nanmean(_values(study.get("map malignancy"))))
     logic.add_to_cohort(study, folder / "own.csv", "007", "=p1", "M")
     assert_equal(logic.run_cohort(folder / "own.csv", folder / "own").failures, [])

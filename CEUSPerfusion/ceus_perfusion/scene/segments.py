@@ -1,7 +1,8 @@
 """Masks as segments. One segmentation holds a study's ROIs, scribbles and outlines; a tag tells them apart."""
 
 from enum import Enum
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 import slicer
@@ -9,19 +10,25 @@ import vtk
 
 from ..errors import InputError
 from ..reading.cine import Pane
+from ..reading.masks.drawings import FRAME_KEY
 from ..writing.pictures import OUTLINE_COLOURS
 from ..writing.report import colour_of
+from . import nodes
+from .nodes import Key, Kind
 from .study import Study
 from .volumes import array_of, fill_image, ijk_to_ras
 
-_TAG, _FRAME = "CEUSPerfusion.Role", "CEUSPerfusion.ReferenceFrame"
+type Colour = tuple[int, ...]  # red, green and blue, to 255
+
+_ROLE_TAG = "CEUSPerfusion.Role"
+_FRAME_ATTRIBUTE = "CEUSPerfusion.ReferenceFrame"
 _LABELMAP = "Binary labelmap"
 
 
 class Role(Enum):
     """A segment's name, and its colour. A segment without a tag is an ROI."""
 
-    ROI = "ROI", None
+    ROI = "ROI", ()
     REFERENCE = "reference", (255, 255, 255)
     INSIDE = "inside scribble", (60, 220, 90)
     OUTSIDE = "outside scribble", (240, 70, 70)
@@ -29,94 +36,145 @@ class Role(Enum):
     CONTRAST = "contrast outline", (86, 200, 255)
     HOT_SPOT = "hot spot", (255, 80, 220)
 
+    def __init__(self, title: str, colour: Colour) -> None:
+        self.title = title
+        self.colour = colour
+
+
+class Segment(NamedTuple):
+    node: Any  # its segmentation
+    id: str
+
+    @property
+    def vtk(self) -> Any:
+        """None once it is removed."""
+        return self.node.GetSegmentation().GetSegment(self.id)
+
+    @property
+    def name(self) -> str:
+        return self.vtk.GetName()
+
+    @property
+    def colour(self) -> Colour:
+        return tuple(round(255 * part) for part in self.vtk.GetColor())
+
+    @property
+    def role(self) -> Role:
+        tag = vtk.reference("")
+        self.vtk.GetTag(_ROLE_TAG, tag)
+        return Role.__members__.get(str(tag), Role.ROI)
+
+    def set_colour(self, colour: Colour) -> None:
+        self.vtk.SetColor(*np.divide(colour, 255))
+
+    def remove(self) -> None:
+        self.node.GetSegmentation().RemoveSegment(self.id)
+
 
 def new_segmentation(study: Study) -> Any:
     """It becomes the study's. The one before is removed if nothing is drawn in it, and hidden otherwise."""
-    if (earlier := study.get("segmentation")) and not checksums(study):
-        study.discard("segmentation")
+    earlier = study.get(nodes.SEGMENTATION)
+    if earlier and not drawn_roles(study):
+        study.discard(nodes.SEGMENTATION)
     elif earlier and earlier.GetDisplayNode():
         earlier.GetDisplayNode().SetVisibility(False)
-    node = study.scene.AddNewNodeByClass(
-        "vtkMRMLSegmentationNode", study.scene.GenerateUniqueName(f"{study.name} ROIs")
-    )
+    study.discard(nodes.B_MODE_SEGMENTATION)
+    return _add_segmentation(study, nodes.SEGMENTATION, study.drawing_pane, "ROIs")
+
+
+def _add_segmentation(study: Study, key: Key, pane: Pane, title: str) -> Any:
+    name = study.scene.GenerateUniqueName(f"{study.name} {title}")
+    node = study.adopt(key, study.scene.AddNewNodeByClass(key.kind.node_class, name))
     node.CreateDefaultDisplayNodes()
     node.GetDisplayNode().SetOpacity2DFill(0.8)
     node.GetDisplayNode().SetSliceIntersectionThickness(2)
-    study.adopt("segmentation", node)
-    lay_on_cine(study)
+    lay_on_pane(study, node, pane)
     return node
 
 
-def lay_on_cine(study: Study) -> None:
-    node = study.get("segmentation")
-    node.SetReferenceImageGeometryParameterFromVolumeNode(drawing_volume(study))
-    node.SetAttribute(_FRAME, str(study.cine.reference_frame))
+def lay_on_pane(study: Study, node: Any, pane: Pane) -> None:
+    still = study.get(nodes.of_pane(Kind.STILL, study.cine.panes.index(pane)))
+    node.SetReferenceImageGeometryParameterFromVolumeNode(still)
+    node.SetAttribute(_FRAME_ATTRIBUTE, str(study.cine.reference_frame))
+    for segment in segments_in(node):
+        segment.vtk.SetTag(FRAME_KEY, str(study.cine.reference_frame))
 
 
 def use_segmentation(study: Study, node: Any) -> None:
+    """Make anyone's segmentation the study's. None leaves it as it is."""
     if node is None:
         return
-    if not (hasattr(node, "IsA") and node.IsA("vtkMRMLSegmentationNode")):
+    if not is_segmentation(node):
         raise InputError(f"The ROI is a {type(node).__name__}. Give a segmentation node, such as load_roi returns.")
-    if (frame := node.GetAttribute(_FRAME)) not in (None, str(study.cine.reference_frame)):
+    frame = node.GetAttribute(_FRAME_ATTRIBUTE)
+    if frame not in (None, str(study.cine.reference_frame)):
         raise InputError(
             f"{node.GetName()} was drawn on frame {frame}, and the reference frame is {study.cine.reference_frame}. "
             f"Load the cine with reference_frame={frame}, or draw again."
         )
-    if not any(masks_of(study, role, node=node) for role in Role):
+    if not any(mask_of(study, segment).any() for segment in segments_in(node)):
         raise InputError(f"{node.GetName()} is empty on this cine. Draw an ROI, or give none to map the whole pane.")
-    if node is not study.get("segmentation"):
-        study.adopt("segmentation", node)
+    if node is not study.get(nodes.SEGMENTATION):
+        study.discard(nodes.B_MODE_SEGMENTATION)
+        study.adopt(nodes.SEGMENTATION, node)
 
 
-def drawing_pane(study: Study) -> Pane:
-    return next((pane for pane in study.cine.panes if pane.role == "contrast"), study.cine.panes[0])
+def is_segmentation(value: Any) -> bool:
+    return isinstance(value, slicer.vtkMRMLSegmentationNode)
 
 
-def drawing_volume(study: Study) -> Any:
-    return study.get(f"still {study.cine.panes.index(drawing_pane(study))}")
+def segments_in(node: Any) -> list[Segment]:
+    return [Segment(node, segment_id) for segment_id in node.GetSegmentation().GetSegmentIDs()]
 
 
-def ids_of(node: Any, role: Role) -> list[str]:
-    if node is None:
-        return []
-    return [each for each in node.GetSegmentation().GetSegmentIDs() if role_of(node, each) is role]
+def segments_of(study: Study, *roles: Role) -> list[Segment]:
+    """Those of some roles, or else all."""
+    segmentations = filter(None, map(study.get, (nodes.SEGMENTATION, nodes.B_MODE_SEGMENTATION)))
+    found = [segment for node in segmentations for segment in segments_in(node)]
+    return [segment for segment in found if not roles or segment.role in roles]
 
 
-def role_of(node: Any, segment_id: str) -> Role:
-    tag = vtk.reference("")
-    node.GetSegmentation().GetSegment(segment_id).GetTag(_TAG, tag)
-    return Role.__members__.get(str(tag), Role.ROI)
+def pane_of(study: Study, role: Role) -> Pane:
+    """The pane whose pixels such a segment is kept on."""
+    b_mode = study.cine.b_mode
+    if role is Role.BMODE and b_mode and not b_mode.is_twin_of(study.drawing_pane):
+        return b_mode
+    return study.drawing_pane
 
 
-def mask_of(study: Study, node: Any, segment_id: str, pane: Pane | None = None) -> np.ndarray:
+def mask_of(study: Study, segment: Segment, pane: Pane | None = None) -> np.ndarray:
     """The segment on a pane's pixels, wherever and at whatever resolution it was drawn."""
-    pane = pane or drawing_pane(study)
-    labelmap, resampled = slicer.vtkOrientedImageData(), slicer.vtkOrientedImageData()
-    node.CreateBinaryLabelmapRepresentation()
-    found = slicer.vtkSlicerSegmentationsModuleLogic.GetSegmentBinaryLabelmapRepresentation(
-        node, segment_id, labelmap, True
-    )
-    mask, grid = np.zeros(pane.shape, np.uint8), _labelmap(study, np.zeros(pane.shape, bool), pane)
+    pane = pane or pane_of(study, segment.role)
+    mask = np.zeros(pane.shape, bool)
+    labelmap = slicer.vtkOrientedImageData()
+    segment.node.CreateBinaryLabelmapRepresentation()
+    read_labelmap = slicer.vtkSlicerSegmentationsModuleLogic.GetSegmentBinaryLabelmapRepresentation
+    if not read_labelmap(segment.node, segment.id, labelmap, True) or labelmap.IsEmpty():
+        return mask
+    resampled = slicer.vtkOrientedImageData()
     resample = slicer.vtkOrientedImageDataResample.ResampleOrientedImageToReferenceOrientedImage
-    if found and not labelmap.IsEmpty() and resample(labelmap, grid, resampled) and not resampled.IsEmpty():
+    if resample(labelmap, _labelmap(study, mask, pane), resampled) and not resampled.IsEmpty():
         left, right, top, bottom = resampled.GetExtent()[:4]
         # Saving packs segments that do not overlap into one layer, where only the label tells them apart.
-        label = node.GetSegmentation().GetSegment(segment_id).GetLabelValue()
-        mask[top : bottom + 1, left : right + 1] = array_of(resampled) == label
-    return mask.astype(bool)
+        mask[top : bottom + 1, left : right + 1] = array_of(resampled) == segment.vtk.GetLabelValue()
+    return mask
 
 
-def masks_of(study: Study, role: Role, pane: Pane | None = None, node: Any = None) -> dict[str, np.ndarray]:
+def named_segments(study: Study, role: Role) -> dict[str, Segment]:
+    """By their names in tables, where two may not share one."""
+    named: dict[str, Segment] = {}
+    for segment in segments_of(study, role):
+        name = segment.name
+        if name in named:
+            name = next(each for number in count(2) if (each := f"{segment.name}_{number}") not in named)
+        named[name] = segment
+    return named
+
+
+def masks_of(study: Study, role: Role, pane: Pane | None = None) -> dict[str, np.ndarray]:
     """By name, without the empty ones."""
-    node, masks = node or study.get("segmentation"), dict[str, np.ndarray]()
-    for segment_id in ids_of(node, role):
-        name = wanted = node.GetSegmentation().GetSegment(segment_id).GetName()
-        if (mask := mask_of(study, node, segment_id, pane)).any():
-            while name in masks:
-                name = f"{wanted}_{len(masks) + 1}" if name == wanted else f"{name}_"
-            masks[name] = mask
-    return masks
+    masks = {name: mask_of(study, segment, pane) for name, segment in named_segments(study, role).items()}
+    return {name: mask for name, mask in masks.items() if mask.any()}
 
 
 def union_of(study: Study, role: Role, pane: Pane | None = None) -> np.ndarray | None:
@@ -124,59 +182,71 @@ def union_of(study: Study, role: Role, pane: Pane | None = None) -> np.ndarray |
     return np.logical_or.reduce(list(masks.values())) if masks else None
 
 
-def checksums(study: Study) -> dict[Role, int]:
-    """Of the names and pixels of each role that is drawn."""
-    drawn = {role: masks_of(study, role) for role in Role}
-    return {
-        role: hash(tuple((name, mask.tobytes()) for name, mask in masks.items()))
-        for role, masks in drawn.items()
-        if masks
-    }
+def drawn_roles(study: Study) -> set[Role]:
+    return {segment.role for segment in segments_of(study) if mask_of(study, segment).any()}
 
 
-def put(
-    study: Study, role: Role, mask: np.ndarray | None = None, pane: Pane | None = None, name: str | None = None
-) -> str:
-    """Add an ROI, or set the one segment of another role. Without a mask it is empty, to be drawn."""
-    node = study.get("segmentation") or new_segmentation(study)
-    segmentation, (title, colour) = node.GetSegmentation(), role.value
-    earlier = ids_of(node, role)
-    if role is Role.ROI:
-        title, colour = name or f"{title} {len(earlier) + 1}", OUTLINE_COLOURS[colour_of("", len(earlier))]
-    elif earlier:
+def put(study: Study, role: Role, mask: np.ndarray | None = None, name: str = "", segment_id: str = "") -> Segment:
+    """Add an ROI, or set the one segment of another role. The mask is on ``pane_of`` the role; None is empty."""
+    earlier = segments_of(study, role)
+    if earlier and role is not Role.ROI:
         if mask is not None:
-            overwrite(study, earlier[0], mask, pane)
+            overwrite(study, earlier[0], mask)
         return earlier[0]
-    pane = pane or drawing_pane(study)
-    segment = slicer.vtkSegment()
-    segment.SetName(title)
-    segment.SetColor(*np.divide(colour, 255))
-    segment.SetTag(_TAG, role.name)
+
+    pane = pane_of(study, role)
+    added = slicer.vtkSegment()
+    added.SetName(name or (_new_roi_name(earlier) if role is Role.ROI else role.title))
+    added.SetColor(*np.divide(role.colour or _new_roi_colour(earlier), 255))
+    added.SetTag(_ROLE_TAG, role.name)
+    added.SetTag(FRAME_KEY, str(study.cine.reference_frame))  # the command reads it from a saved .seg.nrrd
     # A labelmap of its own, so that segments overlap freely.
-    segment.AddRepresentation(_LABELMAP, _labelmap(study, np.zeros(pane.shape, bool) if mask is None else mask, pane))
-    if not segmentation.AddSegment(segment):
+    added.AddRepresentation(_LABELMAP, _labelmap(study, np.zeros(pane.shape, bool) if mask is None else mask, pane))
+    node = _segmentation_for(study, pane)
+    if not node.GetSegmentation().AddSegment(added, segment_id):
         raise RuntimeError(f"Slicer could not add a segment to {node.GetName()}.")
-    segment_id, is_stroke = segmentation.GetSegmentIdBySegment(segment), role in (Role.INSIDE, Role.OUTSIDE)
+    segment = Segment(node, node.GetSegmentation().GetSegmentIdBySegment(added))
     if display := node.GetDisplayNode():  # a region must not hide what it encloses
-        display.SetSegmentVisibility2DFill(segment_id, is_stroke)
-        display.SetSegmentVisibility2DOutline(segment_id, not is_stroke)
-    return segment_id
+        is_scribble = role in (Role.INSIDE, Role.OUTSIDE)
+        display.SetSegmentVisibility2DFill(segment.id, is_scribble)
+        display.SetSegmentVisibility2DOutline(segment.id, not is_scribble)
+    return segment
 
 
-def overwrite(study: Study, segment_id: str, mask: np.ndarray, pane: Pane | None = None) -> None:
-    segmentation = study.get("segmentation").GetSegmentation()
-    segmentation.SeparateSegmentLabelmap(segment_id)
-    segment = segmentation.GetSegment(segment_id)
-    segment.SetLabelValue(1)
-    segment.GetRepresentation(_LABELMAP).DeepCopy(_labelmap(study, mask, pane or drawing_pane(study)))
-    segment.GetRepresentation(_LABELMAP).Modified()
-    segmentation.InvokeEvent(slicer.vtkSegmentation.RepresentationModified, segment_id)
+def overwrite(study: Study, segment: Segment, mask: np.ndarray) -> None:
+    labelmap = _labelmap(study, mask, pane_of(study, segment.role))
+    segmentation = segment.node.GetSegmentation()
+    segmentation.SeparateSegmentLabelmap(segment.id)
+    segment.vtk.SetLabelValue(1)
+    segment.vtk.GetRepresentation(_LABELMAP).DeepCopy(labelmap)
+    segment.vtk.GetRepresentation(_LABELMAP).Modified()
+    segmentation.InvokeEvent(slicer.vtkSegmentation.RepresentationModified, segment.id)
 
 
 def remove(study: Study, *roles: Role) -> None:
-    node = study.get("segmentation")
-    for segment_id in [each for role in roles for each in ids_of(node, role)]:
-        node.GetSegmentation().RemoveSegment(segment_id)
+    """The segments of some roles, or else all."""
+    for segment in segments_of(study, *roles):
+        segment.remove()
+
+
+def _segmentation_for(study: Study, pane: Pane) -> Any:
+    """Saving resamples a segmentation to one grid, so a pane with other pixels has a segmentation of its own."""
+    if pane == study.drawing_pane:
+        return study.get(nodes.SEGMENTATION) or new_segmentation(study)
+    key = nodes.B_MODE_SEGMENTATION
+    return study.get(key) or _add_segmentation(study, key, pane, Role.BMODE.title)
+
+
+def _new_roi_name(rois: list[Segment]) -> str:
+    taken = {roi.name for roi in rois}
+    return next(name for number in count(len(rois) + 1) if (name := f"{Role.ROI.title} {number}") not in taken)
+
+
+def _new_roi_colour(rois: list[Segment]) -> Colour:
+    """The first of the palette that the fewest ROIs have."""
+    taken = [roi.colour for roi in rois]
+    palette = [OUTLINE_COLOURS[colour_of("", index)] for index in range(len(rois) + 1)]
+    return min(palette, key=taken.count)
 
 
 def _labelmap(study: Study, mask: np.ndarray, pane: Pane) -> Any:

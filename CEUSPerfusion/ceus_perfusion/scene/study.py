@@ -1,142 +1,100 @@
 """A loaded cine with its settings and results. All of it is in the scene, so that a saved scene computes again."""
 
 import json
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import slicer
-
 from ..errors import InputError
-from ..reading.cine import Cine
-from ..settings import DESCRIPTIONS, Settings
+from ..reading.cine import Cine, Pane
+from ..settings import DEFAULTS, Settings
 from ..workflows.analysis import Analysis
 from ..workflows.lesion import Lesion
 from ..workflows.maps import Maps
+from . import nodes, results
+from .nodes import Kind
+from .record import Fact, Record
+from .stored_cine import stored_analysis
 
-MODULE = "CEUSPerfusion"
-FORMAT_VERSION = 1
 
+class Study(Record):
+    """What the logic's ``load_cine`` returns. ``get(role)`` gives its nodes, and ``roles()`` lists them."""
 
-class Study:
     def __init__(self, node: Any) -> None:
-        if int(node.GetParameter("format_version")) > FORMAT_VERSION:
-            raise InputError(f"{node.GetName()} was saved by a later CEUSPerfusion. Upgrade the extension to open it.")
-        self.node, self.scene = node, node.GetScene()
+        super().__init__(node)
         # Known in this sitting only, since a file's name may be a patient's:
         self.clips: tuple[Path, ...] = ()
         self.source: Cine | None = None
-        self._files: dict[str, Path] = {}
-        # The latest results as arrays:
+        self._unsaved_settings: dict[str, Any] = {}
+        # The latest results of this sitting, as arrays:
         self.maps: Maps | None = None
         self.lesion: Lesion | None = None
+        self.motion: object = None
         self._analysis: Analysis | None = None
-
-    @classmethod
-    def create(cls, scene: Any) -> "Study":
-        node = slicer.vtkMRMLScriptedModuleNode()
-        node.SetName(scene.GenerateUniqueName("CEUS"))
-        node.SetModuleName(MODULE)
-        node.SetAttribute("ModuleName", MODULE)
-        node.SetParameter("format_version", str(FORMAT_VERSION))
-        return cls(scene.AddNode(node))
-
-    @property
-    def name(self) -> str:
-        return self.node.GetName()
-
-    @property
-    def exists(self) -> bool:
-        return bool(self.scene.IsNodePresent(self.node))
 
     @property
     def settings(self) -> Settings:
-        return Settings(**self.stored("settings", {}) | self._files)
+        return DEFAULTS.updated(**self.stored(Fact.SETTINGS, {}) | self._unsaved_settings)
 
     @settings.setter
     def settings(self, settings: Settings) -> None:
-        values = {name: getattr(settings, name) for name in DESCRIPTIONS}
-        self._files = {name: value for name, value in values.items() if isinstance(value, Path)}
-        self.store("settings", {name: value for name, value in values.items() if name not in self._files})
+        given = settings.given()
+        self._unsaved_settings = {name: value for name, value in given.items() if not _is_plain(value)}
+        self.store(Fact.SETTINGS, {name: value for name, value in given.items() if _is_plain(value)})
 
     @property
     def analysis(self) -> Analysis:
+        """The cine with its cached stages, which the API's functions take in place of a cine."""
         if self._analysis is None:
-            from .panes import restore  # which needs a Study itself
-
-            self._analysis = restore(self)
+            self._analysis = stored_analysis(self, lambda: self.source)
         return self._analysis
 
-    @analysis.setter
-    def analysis(self, analysis: Analysis) -> None:
-        self._analysis, self.maps, self.lesion = analysis, None, None
+    def forget_analysis(self) -> None:
+        """After the stored cine has changed."""
+        self._analysis = self.maps = self.lesion = self.motion = None
 
     @property
     def cine(self) -> Cine:
         return self.analysis.cine
 
     @property
-    def warnings(self) -> list[str]:
-        """Those of the cine and of the latest results."""
-        return list(
-            dict.fromkeys([*self.cine.warnings, *self.stored("maps warnings", []), *self.stored("lesion warnings", [])])
-        )
-
-    def stored(self, key: str, default: Any = None) -> Any:
-        return json.loads(text) if (text := self.node.GetParameter(key.replace(" ", "_"))) else default
-
-    def store(self, key: str, value: Any) -> None:
-        self.node.SetParameter(key.replace(" ", "_"), json.dumps(value))
-
-    def get(self, role: str) -> Any:
-        """One of the study's nodes, such as "map ttp", "table curves" or "segmentation"; None if it has none."""
-        return self.node.GetNodeReference(role.replace(" ", "_"))
-
-    def roles(self, prefix: str = "") -> list[str]:
-        return [role for role in self.stored("roles", []) if role.startswith(prefix) and self.get(role)]
-
-    def adopt(self, role: str, node: Any) -> Any:
-        self.node.SetNodeReferenceID(role.replace(" ", "_"), node.GetID())
-        self.store("roles", list(dict.fromkeys([*self.stored("roles", []), role])))
-        if not node.GetHideFromEditors() and not node.IsA("vtkMRMLPlotSeriesNode"):
-            self._hierarchy.CreateItem(self._folder(), node)
-        return node
-
-    def ensure(self, role: str, class_name: str, title: str | None = None, hidden: bool = False) -> Any:
-        if (node := self.get(role)) is None:
-            node = getattr(slicer, class_name)()
-            node.SetName(f"{self.name} {title or role}")
-            node.SetHideFromEditors(hidden)
-            self.adopt(role, self.scene.AddNode(node))
-        return node
-
-    def discard(self, *roles: str) -> None:
-        for node in filter(None, map(self.get, roles)):
-            displays = (
-                [node.GetNthDisplayNode(each) for each in range(node.GetNumberOfDisplayNodes())]
-                if node.IsA("vtkMRMLDisplayableNode")
-                else []
-            )
-            if item := self._hierarchy.GetItemByDataNode(node):  # only desktop Slicer does this by itself
-                self._hierarchy.RemoveItem(item, False)
-            for each in (*displays, node):
-                if self.scene.IsNodePresent(each):
-                    self.scene.RemoveNode(each)
-
-    def remove(self) -> None:
-        if self.exists:
-            self.discard(*reversed(self.roles()))
-            self._hierarchy.RemoveItem(self._folder())
-            self.scene.RemoveNode(self.node)
+    def drawing_pane(self) -> Pane:
+        """The one that ROIs and maps lie on."""
+        panes = self.cine.panes
+        return next((pane for pane in panes if pane.role == "contrast"), panes[0])
 
     @property
-    def _hierarchy(self) -> Any:
-        return slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(self.scene)
+    def warnings(self) -> list[str]:
+        """Those of the cine and of the latest results."""
+        of_mask = self.stored(Fact.MASK_WARNINGS, [])
+        return list(dict.fromkeys([*results.warnings_of(self), *self.cine.warnings, *of_mask]))
 
-    def _folder(self) -> int:
-        hierarchy = self._hierarchy
-        for node in filter(None, map(self.get, self.stored("roles", []))):
-            item = hierarchy.GetItemByDataNode(node)
-            if item and (parent := hierarchy.GetItemParent(item)) != hierarchy.GetSceneItemID():
-                return parent
-        root = hierarchy.GetSceneItemID()
-        return hierarchy.GetItemChildWithName(root, self.name) or hierarchy.CreateFolderItem(root, self.name)
+    @property
+    def is_whole(self) -> bool:
+        """Whether the study and the nodes that play its frames are still in the scene."""
+        panes = range(len(self.stored(Fact.PANE_ROLES)))
+        keys = [nodes.of_pane(kind, index) for kind in (Kind.STILL, Kind.SEQUENCE, Kind.PLAYBACK) for index in panes]
+        return self.exists and all(map(self.get, [nodes.BROWSER, nodes.SCREEN, *keys]))
+
+    @property
+    def title(self) -> str | None:
+        """The name, if the user gave one."""
+        return None if re.fullmatch(r"CEUS(_\d+)?", self.name) else self.name
+
+    def rename(self, name: str) -> None:
+        """The name heads the study's reports, and starts the names of its nodes."""
+        name = " ".join(name.split())
+        if not name:
+            raise InputError("A study needs a name. Give a code, not a patient's name.")
+        self._rename_nodes(name)
+        self.analysis.cine = replace(self.cine, name=name)
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether a scene can hold it, unlike a file's path or a user's own curve model."""
+    try:
+        json.dumps(value)
+    except TypeError:
+        return False
+    return True

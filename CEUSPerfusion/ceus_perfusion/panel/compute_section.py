@@ -1,0 +1,107 @@
+"""Compute and export the maps, over the messages of the whole panel."""
+
+import html
+
+import qt
+from slicer.i18n import tr as _
+
+from ..scene import perfusion, results
+from ..scene.results import Result
+from ..scene.segments import Role
+from ..scene.steps import Steps
+from ..settings import DESCRIPTIONS
+from .section import Section
+from .session import Session
+from .wording import in_panel_words
+
+# Legible on Slicer's light and dark themes.
+_WARNING = "#c2610c"
+_ERROR = "#d03020"
+_MESSAGE_LINES = 3
+
+
+class ComputeSection(Section):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        model = self.control("model")
+        dynamic_range = self.control("dynamic_range")
+        line = self.row(model.widget, qt.QLabel(dynamic_range.label), dynamic_range.widget, label=model.label)
+        line.setStretch(0, 5)
+        line.setStretch(2, 2)
+        tip = _("Fit every pixel of the ROIs or, with none, of the whole pane. The maps then follow your edits.")
+        self.row(self.button(_("Compute maps"), tip, self._compute, self.a_timed_cine, main=True))
+
+        self._also = qt.QMenu()
+        for choice in DESCRIPTIONS["export"].choices:
+            action = self._also.addAction(choice)
+            action.checkable = True
+            action.setData(choice)
+        self._also.connect("triggered(QAction*)", lambda _action: self._on_also())
+        self._also_button = qt.QPushButton(_("Also export"))
+        self._also_button.objectName = "export"
+        self._also_button.toolTip = _(DESCRIPTIONS["export"].help)
+        self._also_button.setMenu(self._also)
+        tip = _("Write the maps, tables and report, just as the command does.")
+        export = self.button(_("Export maps..."), tip, self._export, self.a_timed_cine)
+        self.row(export, self._also_button, self.report_button())
+
+        self._messages = qt.QTextBrowser()
+        self._messages.objectName = "messages"
+        self._messages.focusPolicy = qt.Qt.NoFocus
+        self._messages.document.documentMargin = 2
+        # Of a fixed height, so that a message never moves a button from under the pointer.
+        self._messages.setFixedHeight(_MESSAGE_LINES * self._messages.fontMetrics().lineSpacing() + 8)
+        self._shown = ""
+        self.form.addRow(self._messages)
+
+    def refresh(self) -> None:
+        super().refresh()
+        study = self.session.study
+        self._also_button.enabled = study is not None
+        if not self.session.runner.working:
+            for action in self._also.actions():
+                action.checked = study is not None and action.data() in (study.settings.export or ())
+        text = "".join(
+            f'<div style="color: {colour}">{html.escape(in_panel_words(words))}</div>'
+            for words, colour in self._message_lines()
+            if words
+        )
+        if text != self._shown:
+            self._shown = self._messages.toolTip = text
+            self._messages.setHtml(text)
+
+    def _message_lines(self) -> list[tuple[str, str]]:
+        session = self.session
+        lines = [(cause, _ERROR) for cause in session.mistyped.values()]
+        lines += [(line, "") for line in session.notice.splitlines() or [self._next_step()]]
+        if session.stale:
+            words = _("The drawings or settings have changed since these were computed: the {results}.")
+            lines.append((words.format(results=_(", the ").join(map(_, session.stale))), _WARNING))
+        return lines + [(warning, _WARNING) for warning in (session.study.warnings if session.study else [])]
+
+    def _next_step(self) -> str:
+        session = self.session
+        if session.study is None:
+            return _("Loading...") if session.is_loading else _("Open a cine, drop one on the window, or click Sample.")
+        if session.missing_from_cine and not self.study.cine.is_still:
+            return _("Under Cine, {missing}.").format(missing=session.missing_from_cine)
+        if Result.MAPS in results.provenances(self.study) or session.drawn - {Role.REFERENCE}:
+            return ""
+        return _("Drag once around the lesion, in either pane.")
+
+    def _compute(self) -> Steps[None]:
+        yield from perfusion.compute_maps(self.study)
+        self.session.show(Result.MAPS)
+
+    def _on_also(self) -> None:
+        chosen = ",".join(action.data() for action in self._also.actions() if action.checked)
+        self.session.do(lambda: self.configure(export=chosen))
+
+    def _export(self) -> Steps[None]:
+        study = self.study
+        if perfusion.needs_header(study) and study.source is None and not (yield from self.ask_for_source()):
+            return
+        if out := self.ask_result_folder(study):
+            yield from perfusion.export_maps(study, out)
+            self.session.show(Result.MAPS)
+            self.written_to(out, study)

@@ -1,0 +1,281 @@
+"""What the panel's parts share: the study that is shown, the queue of jobs, and what follows the user's edits.
+
+Every click, stroke and typed value that changes a study joins one queue, so none is lost and none overtakes another.
+"""
+
+import traceback
+from collections.abc import Callable, Generator
+from typing import Any
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+from slicer.util import VTKObservationMixin
+
+from ..errors import InputError
+from ..scene import CEUSPerfusionLogic, Study, inputs, lesion, nodes, perfusion, results, segments
+from ..scene.history import History
+from ..scene.record import Fact
+from ..scene.results import Result
+from ..scene.segments import Role
+from ..scene.steps import Steps
+from .runner import Priority, Runner
+from .wording import in_panel_words
+
+type Action = Callable[[], Any]  # if it returns steps, they are run
+
+_SETTLE_MS = 20
+_EDIT_EVENTS = (
+    slicer.vtkSegmentation.RepresentationModified,
+    slicer.vtkSegmentation.SegmentRemoved,
+    slicer.vtkSegmentation.SegmentModified,
+    slicer.vtkSegmentation.SegmentAdded,
+)
+
+
+class Listener:
+    """A part of the panel. Each method brings it up to date, and may be called at any time."""
+
+    def on_study(self) -> None:
+        """Another study is shown, or none."""
+
+    def on_frame(self) -> None:
+        """Another frame is shown."""
+
+    def on_result(self, result: Result) -> None:
+        """The user asked for it, and wants to see it."""
+
+    def on_progress(self, stage: str, fraction: float) -> None:
+        """A job is waiting for its array work."""
+
+    def refresh(self) -> None:
+        """Drawings, settings or results may have changed."""
+
+
+class Session(VTKObservationMixin):
+    def __init__(self) -> None:
+        super().__init__()
+        self.logic = CEUSPerfusionLogic()
+        self.runner = Runner(self._on_progress, self.changed)
+        self.listeners: list[Listener] = []
+        self.study: Study | None = None
+        self.is_entered = False  # whether ours is Slicer's current module
+        self.is_loading = False
+        self.notice = ""  # of the latest job
+        self.mistyped: dict[str, str] = {}  # why a typed setting was refused, by its name
+        self.drawn: set[Role] = set()
+        self.stale: list[Result] = []
+        self._histories: dict[Study, History] = {}
+        self._watched: list[Any] = []
+        self._not_to_follow: dict[Callable[[Study], Any], str | None] = {}  # each job's last digest that it gave up on
+        self._settling = qt.QTimer()
+        self._settling.setSingleShot(True)
+        self._settling.connect("timeout()", self.guarded(self._follow_edits))
+
+    def close(self) -> None:
+        self.let_go()
+        self._settling.stop()
+        self.removeObservers()
+
+    # Jobs:
+
+    def do(self, action: Action) -> None:
+        """When its turn comes."""
+
+        def steps() -> Steps[None]:
+            self.notice = ""
+            outcome = action()
+            if isinstance(outcome, Generator):
+                yield from outcome
+
+        self.runner.add(steps(), Priority.ASKED_FOR, self.show_error)
+
+    def guarded(self, action: Callable[..., Any], arguments: int = 0) -> Callable[..., None]:
+        """A slot that acts at once, with that many of its signal's arguments. Qt only prints an exception in one."""
+
+        def slot(*given: Any) -> None:
+            try:
+                action(*given[:arguments])
+            except Exception as error:
+                self.show_error(error)
+
+        return slot
+
+    def show_error(self, error: Exception) -> None:
+        if isinstance(error, InputError):
+            slicer.util.errorDisplay(in_panel_words(str(error)), textFormat=qt.Qt.PlainText)
+        else:
+            words = _("CEUS Perfusion could not finish: {cause}").format(cause=error)
+            details = "".join(traceback.format_exception(error))
+            slicer.util.errorDisplay(words, detailedText=details, textFormat=qt.Qt.PlainText)
+
+    def show(self, result: Result) -> None:
+        for listener in self.listeners:
+            listener.on_result(result)
+
+    def changed(self) -> None:
+        """Read the study again, and show it."""
+        self.guarded(self._refresh)()
+        self._settling.start(_SETTLE_MS)
+
+    # The study:
+
+    @property
+    def history(self) -> History:
+        assert self.study is not None
+        return self._histories.setdefault(self.study, History(self.study))
+
+    @property
+    def missing_from_cine(self) -> str:
+        """What is still needed for curves, as an instruction."""
+        if self.study is None or self.study.cine.is_still:
+            return _("load a cine")
+        if self.study.drawing_pane.role != "contrast":
+            return _("choose the contrast pane")
+        return _("give the frame rate") if self.study.cine.times_s is None else ""
+
+    def load(self, steps: Steps[Study]) -> Steps[None]:
+        earlier = self.study
+        self.is_loading = True
+        self.show_study(None)
+        loaded = None
+        try:
+            loaded = yield from steps
+        finally:
+            self.is_loading = False
+            if not slicer.mrmlScene.IsClosing():
+                self.show_study(loaded or (earlier if earlier and earlier.exists else None))
+
+    def show_study(self, study: Study | None) -> None:
+        if study and not (study.is_whole and study.cine):
+            raise InputError(f"Frames of {study.name} are missing from the scene. Load the cine again.")
+        self.study = study
+        self.notice = ""
+        self.mistyped.clear()
+        self._not_to_follow = {}
+        if study:
+            for each in self.logic.studies():
+                each.store(Fact.IS_SHOWN, each is study)
+            if Result.CURVES in results.of_other_methods(study):  # merely looking at them must not replace them
+                self._not_to_follow[perfusion.compute_curves] = inputs.digest(study, Result.CURVES)
+        self.tell_of_study()
+
+    def show_saved_study(self) -> None:
+        """The one that was shown when its scene was saved, or else the latest."""
+        studies = [each for each in self.logic.studies() if each.is_whole]
+        newly_shown = [each for each in studies if each.stored(Fact.IS_SHOWN) and each is not self.study]
+        if newly_shown or (studies and self.study is None):
+            self.show_study((newly_shown or studies)[-1])
+
+    def tell_of_study(self) -> None:
+        self._read_study()
+        for listener in self.listeners:
+            listener.on_study()
+        self.changed()
+
+    def reconfigure(self, steps: Steps[Any]) -> Steps[None]:
+        """A job that may lay the cine out anew, with other nodes."""
+        study = self.study
+        assert study is not None
+        browser = study.get(nodes.BROWSER)
+        yield from steps
+        if study.get(nodes.BROWSER) is not browser:
+            self._histories.pop(study, None)
+            self._not_to_follow = {}
+            self.tell_of_study()
+
+    def let_go(self) -> None:
+        """The study, or the whole scene, is going."""
+        self.study = None
+        self.runner.cancel_all()
+        self._histories = {study: history for study, history in self._histories.items() if study.exists}
+        self.show_study(None)
+
+    def _refresh(self) -> None:
+        self._read_study()
+        for listener in self.listeners:
+            listener.refresh()
+
+    def _read_study(self) -> None:
+        study = self.study
+        self.drawn = segments.drawn_roles(study) if study else set()
+        self.stale = inputs.stale_results(study) if study else []
+        keys = (nodes.BROWSER, nodes.SEGMENTATION, nodes.B_MODE_SEGMENTATION)
+        watched = [study.get(key) for key in keys] if study else []
+        if watched != self._watched:
+            self._watch(watched)
+
+    def _watch(self, watched: list[Any]) -> None:
+        self._watched = watched
+        self.removeObservers()
+        for node in filter(None, watched):
+            if segments.is_segmentation(node):
+                for event in _EDIT_EVENTS:
+                    self.addObserver(node, event, self._on_edit)
+            else:
+                self.addObserver(node, "ModifiedEvent", self._on_frame)
+
+    def _on_edit(self, *_event: Any) -> None:
+        """Also by a script, or in Slicer's Segment Editor."""
+        self._settling.start(_SETTLE_MS)
+
+    def _on_frame(self, *_event: Any) -> None:
+        if (
+            self.study
+            and self.study.get(nodes.BROWSER) is self._watched[0]
+            and not slicer.mrmlScene.IsBatchProcessing()
+        ):
+            for listener in self.listeners:
+                listener.on_frame()
+
+    def _on_progress(self, stage: str, fraction: float) -> None:
+        for listener in self.listeners:
+            listener.on_progress(stage, fraction)
+
+    # What follows an edit:
+
+    def _follow_edits(self) -> None:
+        """Outlines follow the scribbles, and curves the ROIs and settings. So do maps, once there are any."""
+        study = self.study
+        if study is None or self.runner.busy or not self.is_entered:
+            return
+        self._refresh()
+        scribbles = inputs.digest_of_scribbles(study)
+        wanted: list[tuple[Callable[[Study], Steps[Any]], str | None, Priority]] = []
+        if scribbles not in (None, study.stored(Fact.OUTLINED_FROM)):
+            wanted.append((lesion.outline_lesion, scribbles, Priority.CACHING))
+        if self.drawn & {Role.ROI, Role.CONTRAST} and not self.missing_from_cine:
+            digest = inputs.digest(study, Result.CURVES)
+            curves = results.provenances(study).get(Result.CURVES)
+            if curves is None or curves.inputs != digest:
+                wanted.append((perfusion.compute_curves, digest, Priority.CACHING))
+            elif Result.MAPS in self.stale:
+                wanted.append((perfusion.compute_maps, digest, Priority.FOLLOWING))
+        for job, digest_now, priority in wanted:
+            if self._not_to_follow.get(job) != digest_now:
+                self._follow(job, digest_now, priority)
+                return
+
+    def _follow(self, job: Callable[[Study], Steps[Any]], digest: str | None, priority: Priority) -> None:
+        def on_error(error: Exception) -> None:
+            """Nobody asked for it, so a refusal is a remark and not a dialog."""
+            self._not_to_follow[job] = digest
+            if isinstance(error, InputError):
+                self.notice = str(error)
+            else:
+                self.show_error(error)
+
+        assert self.study is not None
+        self._not_to_follow.pop(job, None)
+        self.runner.add(job(self.study), priority, on_error)
+
+    def cancel(self) -> None:
+        """What the user stops does not start again by itself, until the next edit."""
+        if study := self.study:
+            digest = inputs.digest(study, Result.CURVES)
+            self._not_to_follow = {
+                lesion.outline_lesion: inputs.digest_of_scribbles(study),
+                perfusion.compute_curves: digest,
+                perfusion.compute_maps: digest,
+            }
+        self.runner.cancel()

@@ -1,0 +1,159 @@
+"""Keeps the slice views on the study that the panel names, with its outlines riding on the tissue."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from ..scene import Study, nodes, playback, segments
+from ..scene.nodes import Key, Kind
+from ..scene.record import Fact
+from ..scene.segments import Segment
+from ..scene.volumes import pixels_to_ras
+from . import views
+from .session import Listener, Session
+from .slice_overlay import Overlays, Polyline
+
+_EDGE_ZOOM = 4  # OpenCV traces the centres of a mask's outer pixels; enlarged, those lie almost on its edge
+
+
+class StudyViews(Listener):
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.overlays = Overlays()
+        self._outlines: dict[Segment, list[Polyline]] = {}  # on the reference frame
+        self._reasons: list[str] = []
+        self._hidden_legends: set[Any] = set()
+        session.logic.loader.on_first_picture = self._show_first_picture
+
+    def on_study(self) -> None:
+        study = self.session.study
+        if study is None or not self.session.is_entered:
+            self.overlays.close()
+            if self.session.is_entered and not slicer.mrmlScene.IsClosing():
+                views.show_panes(None, None, None, has_scale=False)
+                self._show_only_the_segmentations_of(None)
+            return
+        views.open_layout()
+        _show_panes(study)
+        self.overlays.attach()
+
+    def refresh(self) -> None:
+        study = self.session.study
+        if study is None or not self.session.is_entered:
+            return
+        self._show_only_the_segmentations_of(study)
+        shown = [segment for segment in segments.segments_of(study) if _is_visible(segment)]
+        self._outlines = {segment: _outline(study, segment) for segment in shown}
+        self._reasons = playback.reasons(study)
+        self.on_frame()
+
+    def on_frame(self) -> None:
+        study = self.session.study
+        if study is None:
+            return
+        frame = playback.shown_frame(study)
+        if playback.is_corrected(study):
+            playback.show_frame(study, corrected=True)
+        self.show_lines()
+        reason = self._reasons[frame] if frame < len(self._reasons) else ""
+        if overlay := self.overlays.by_view.get(views.CONTRAST):
+            overlay.say(_("Not used: {reason}").format(reason=reason) if reason else "")
+
+    def leave(self) -> None:
+        """Other modules see the segmentation in every view, on the frame that it belongs to."""
+        self.overlays.close()
+        while self._hidden_legends:
+            self._hidden_legends.pop().RemoveAllViewNodeIDs()
+        if study := self.session.study:
+            study.get(nodes.BROWSER).SetPlaybackActive(False)
+            playback.show_frame(study, study.cine.reference_frame)
+            for display in _segmentation_displays(study):
+                display.RemoveAllViewNodeIDs()
+
+    def show_map(self, view: str, key: Key | None, opacity: float) -> None:
+        """With our legend in place of Slicer's."""
+        study = self.session.study
+        volume = study.get(key) if study and key else None
+        if volume and (legend := slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(volume)):
+            views.keep_to_views(legend, [])
+            self._hidden_legends.add(legend)
+        views.show_map(view, volume, opacity)
+        if overlay := self.overlays.by_view.get(view):
+            overlay.legend.show(volume, key.name if key else "")
+
+    def frame_in(self, view: str) -> int | None:
+        """The frame whose pixels a view's points are in. None is the reference frame."""
+        study = self.session.study
+        if study is None or view in views.MAP_VIEWS or playback.is_corrected(study):
+            return None
+        frame = playback.shown_frame(study)
+        return None if frame == study.cine.reference_frame else frame
+
+    def outlines_in(self, view: str) -> dict[Segment, list[Polyline]]:
+        study = self.session.study
+        frame = self.frame_in(view)
+        if study is None or frame is None:
+            return self._outlines
+        to_frame = playback.carrier(study, frame)
+        return {
+            segment: [Polyline(to_frame(line.ras), line.colour) for line in lines]
+            for segment, lines in self._outlines.items()
+        }
+
+    def show_lines(self, stroke: list[Polyline] | None = None) -> None:
+        """The outlines, and what the user is drawing. The map views show the segmentation itself."""
+        riding = [line for lines in self.outlines_in(views.CONTRAST).values() for line in lines]
+        for view, overlay in self.overlays.by_view.items():
+            overlay.show([*(riding if view in views.CINE_VIEWS else []), *(stroke or [])])
+
+    def _show_first_picture(self, study: Study) -> None:
+        if self.session.is_loading:  # and not a script's own load, which the panel does not name
+            views.open_layout()
+            _show_panes(study)
+
+    def _show_only_the_segmentations_of(self, shown: Study | None) -> None:
+        for study in self.session.logic.studies():
+            for display in _segmentation_displays(study):
+                display.SetVisibility(study is shown)
+                if study is shown:
+                    views.keep_to_views(display, views.MAP_VIEWS)
+
+
+def _show_panes(study: Study) -> None:
+    """The sequences' playback once it is there, and the reference frame until then."""
+    roles = study.stored(Fact.PANE_ROLES)
+    contrast = roles.index("contrast") if "contrast" in roles else len(roles) - 1
+    anatomy = next((index for index in range(len(roles)) if index != contrast), contrast)
+    kind = Kind.PLAYBACK if study.keys(Kind.PLAYBACK) else Kind.STILL
+    views.show_panes(
+        b_mode=study.get(nodes.of_pane(kind, anatomy)),
+        contrast=study.get(nodes.of_pane(kind, contrast)),
+        under_maps=study.get(nodes.of_pane(Kind.STILL, anatomy)),
+        has_scale=kind is Kind.PLAYBACK and study.drawing_pane.spacing_mm is not None,
+    )
+
+
+def _segmentation_displays(study: Study) -> list[Any]:
+    displays = [study.get(key).GetDisplayNode() for key in study.keys(Kind.SEGMENTATION)]
+    return list(filter(None, displays))
+
+
+def _is_visible(segment: Segment) -> bool:
+    display = segment.node.GetDisplayNode()
+    return display is None or display.GetSegmentVisibility(segment.id)
+
+
+def _outline(study: Study, segment: Segment) -> list[Polyline]:
+    pane = segments.pane_of(study, segment.role)
+    mask = segments.mask_of(study, segment).view(np.uint8)
+    enlarged = cv2.resize(mask, None, fx=_EDGE_ZOOM, fy=_EDGE_ZOOM, interpolation=cv2.INTER_NEAREST)
+    contours, _hierarchy = cv2.findContours(enlarged, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    lines = []
+    for contour in contours:
+        closed = np.concatenate([contour, contour[:1]])[:, 0, ::-1]
+        pixels = (closed + 0.5) / _EDGE_ZOOM - 0.5
+        lines.append(Polyline(pixels_to_ras(study.cine, pane, pixels), segment.colour))
+    return lines

@@ -1,0 +1,95 @@
+"""Columns as table nodes.
+
+Slicer saves a table with six digits, and a table for reading holds rounded text. So each node also carries its exact
+numbers in an attribute, from which it is copied, and filled again when its scene is opened.
+"""
+
+import csv
+import io
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+from vtk.util.numpy_support import numpy_to_vtk
+
+from ..core.columns import Columns
+from ..writing.report import shown
+from ..writing.tables import write_table
+from .nodes import Key, Kind
+from .record import Record
+
+_CELLS = "CEUSPerfusion.Cells"
+_NUMBERS = "CEUSPerfusion.Numbers"
+
+
+def fill_table(node: Any, columns: Columns) -> None:
+    table = vtk.vtkTable()
+    for name, values in columns.items():
+        if any(isinstance(value, str) for value in values):
+            column = vtk.vtkStringArray()
+            for value in values:
+                column.InsertNextValue(shown(value))
+        else:
+            column = numpy_to_vtk(np.array(values, float), deep=True)
+        column.SetName(name)
+        table.AddColumn(column)
+    with slicer.util.NodeModify(node):
+        node.SetAndObserveTable(table)
+        node.SetUseColumnTitleAsColumnHeader(True)
+        node.SetLocked(True)
+
+
+def set_table(node: Any, numbers: Columns, readable: Columns | None = None) -> None:
+    """The node shows the numbers, or ``readable`` in their place."""
+    fill_table(node, readable or numbers)
+    node.SetAttribute(_CELLS, _as_json(readable) if readable else None)
+    node.SetAttribute(_NUMBERS, _as_json(numbers))
+
+
+def publish_table(study: Record, key: Key, numbers: Columns, readable: Columns | None = None) -> None:
+    """Without columns, the study has no such table."""
+    if numbers:
+        set_table(study.ensure(key), numbers, readable)
+    else:
+        study.discard(key)
+
+
+def rounded(columns: Columns) -> Columns:
+    return {name: [shown(value) for value in values] for name, values in columns.items()}
+
+
+def numbers_of(node: Any) -> dict[str, list[Any]]:
+    """The exact columns or, of a table that does not carry them, the cells."""
+    if stored := node.GetAttribute(_NUMBERS):
+        return json.loads(stored)
+    rows = range(node.GetNumberOfRows())
+    return {
+        node.GetColumnName(column): [node.GetCellText(row, column) for row in rows]
+        for column in range(node.GetNumberOfColumns())
+    }
+
+
+def as_text(node: Any) -> str:
+    """For a spreadsheet: the numbers under their header, between tabs, as our CSV files have them."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        write_table(path, numbers_of(node))
+        with path.open(newline="", encoding="utf-8-sig") as file:
+            text = io.StringIO()
+            csv.writer(text, csv.excel_tab, lineterminator="\n").writerows(csv.reader(file))
+    return text.getvalue()
+
+
+def restore_digits(study: Record) -> None:
+    """After the scene was opened from a file."""
+    for node in map(study.get, study.keys(Kind.TABLE)):
+        if stored := node.GetAttribute(_CELLS) or node.GetAttribute(_NUMBERS):
+            fill_table(node, json.loads(stored))
+
+
+def _as_json(columns: Columns) -> str:
+    return json.dumps(dict(columns), default=lambda array: array.tolist())
