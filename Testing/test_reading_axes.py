@@ -116,6 +116,12 @@ def test_an_imagej_stack_gives_every_frame_and_its_calibration(options, tmp_path
         read_cine(path)
 
 
+def test_an_imagej_stack_that_only_counts_its_images_gives_them_all(tmp_path):
+    Image.fromarray(SCAN[0]).save(tmp_path / "a.tif", description="ImageJ=1.54f\nimages=12\n")
+    (tmp_path / "a.tif").write_bytes((tmp_path / "a.tif").read_bytes() + SCAN[1:].tobytes())
+    assert (greys(read_cine(tmp_path / "a.tif")) == SCAN).all()
+
+
 @pytest.mark.parametrize("compression", [None, "tiff_lzw", "packbits"])
 @pytest.mark.parametrize("mode", ["L", "RGB", "P"])
 def test_plain_tiff_pages_are_frames_with_no_time_or_size(mode, compression, tmp_path):

@@ -71,8 +71,10 @@ def test_few_bits_in_a_wide_word_fill_the_grey_scale(form, bits, tmp_path):
     assert any(f"{bits}-bit levels" in warning for warning in cine.warnings) == (bits in (10, 12))
 
 
-def test_bits_at_the_top_of_the_word_and_a_dark_sixteen_bit_cine_keep_their_levels(tmp_path):
+def test_misplaced_bits_and_a_dark_sixteen_bit_cine_keep_their_levels(tmp_path):
     path = write_dicom(tmp_path / "a.dcm", GREY.astype("u2") << 8, BitsStored=8, HighBit=15)
+    assert (greys(read_cine(path)) == GREY).all()
+    path = write_dicom(tmp_path / "b.png", np.rint(GREY * (4095 / 255)).astype("u2"), BitsStored=8, HighBit=7)
     assert (greys(read_cine(path)) == GREY).all()
     assert (greys(cine_from_array((GREY // 16).astype("u2") * 257)) == GREY // 16).all()
 

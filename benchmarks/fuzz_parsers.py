@@ -3,6 +3,7 @@
 python benchmarks/fuzz_parsers.py [SECONDS] [SEED]
 """
 
+import json
 import re
 import sys
 import tempfile
@@ -17,7 +18,9 @@ from random import Random
 import nrrd
 import numpy as np
 import openpyxl
+import roifile
 import SimpleITK
+import tifffile
 from PIL import Image
 
 from ceus_perfusion import InputError, read_cine
@@ -66,6 +69,8 @@ def samples(folder: Path) -> dict[Path, Callable[[Path], object]]:
     for name in ("cine.nrrd", "cine.nii", "cine.nii.gz", "cine.tif"):
         SimpleITK.WriteImage(SimpleITK.GetImageFromArray(grey), folder / name)
         cines.append(folder / name)
+    cines.append(folder / "imagej.tif")
+    tifffile.imwrite(cines[-1], grey, imagej=True, metadata={"axes": "TYX", "finterval": 0.5, "unit": "mm"})
     uses: dict[Path, Callable[[Path], object]] = dict.fromkeys(cines, use_cine)
 
     cine, labels = read_cine(folder / "cine.nrrd"), grey[0] % 3
@@ -75,6 +80,12 @@ def samples(folder: Path) -> dict[Path, Callable[[Path], object]]:
     segments = {"Segment0_ID": "a", "Segment0_Name": "inside", "Segment1_ID": "b", "Segment1_LabelValue": "2",
                 "Segmentation_ReferenceImageExtentOffset": "0 0 0", "encoding": "raw"}  # fmt: skip
     nrrd.write(str(folder / "mask.seg.nrrd"), labels.T, segments)
+    tifffile.imwrite(folder / "mask.tif", labels, photometric="miniswhite")
+    corners = [[2, 2], [12, 3], [9, 11]]
+    roifile.ImagejRoi.frompoints(corners).tofile(folder / "mask.roi")
+    roifile.roiwrite(folder / "mask.zip", [roifile.ImagejRoi.frompoints(corners, name=name) for name in "12"])
+    shapes = [{"label": "inside", "points": corners}, {"label": "2", "points": corners[:2], "shape_type": "circle"}]
+    (folder / "mask.json").write_text(json.dumps({"shapes": shapes, "imageHeight": 16, "imageWidth": 20}))
     for path in folder.glob("mask.*"):
         uses[path] = lambda path: [read(path, cine, cine.contrast) for read in (read_mask, read_scribbles)]
 

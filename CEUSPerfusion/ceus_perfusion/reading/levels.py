@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import InputError
 
 _USUAL_BITS = (8, 10, 12, 14, 16)
+_ROWS_TO_LOOK_AT = 64
 _CLEARLY_BRIGHTER = 1.4  # a picture that is bright all over is about as bright by either reading
 
 
@@ -74,7 +75,8 @@ def holds_ybr(image: np.ndarray, is_labelled_ybr: bool) -> bool:
     Whatever the tint, an ultrasound picture's darkest pixels are nearly black, and the wrong reading makes them green.
     The label holds unless the other reading is clearly blacker.
     """
-    pixels = image[::3, ::3].reshape(-1, 3)
+    stride = max(len(image) // _ROWS_TO_LOOK_AT, 1)
+    pixels = image[::stride, ::stride].reshape(-1, 3)
     darkest = pixels[pixels[:, 0] <= np.quantile(pixels[:, 0], 0.1)]
     converted = cv2.cvtColor(darkest[np.newaxis, :, [0, 2, 1]], cv2.COLOR_YCrCb2RGB)[0]
     level_as_rgb = np.median(darkest.max(axis=1))

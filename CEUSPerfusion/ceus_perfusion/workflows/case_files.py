@@ -11,9 +11,9 @@ import numpy as np
 
 from .. import METHOD_VERSION, __version__
 from ..errors import InputError
+from ..formats import MASK_SUFFIXES, has_suffix
 from ..reading import Cine
 from ..reading.cines.frames import digest_files
-from ..reading.formats import MASK_SUFFIXES, has_suffix
 from ..reading.tables.manifest import Case
 from ..settings import CASE_STAGES, names_of
 

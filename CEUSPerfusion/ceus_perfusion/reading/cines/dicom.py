@@ -11,6 +11,7 @@ from pydicom.filereader import read_dataset, read_file_meta_info, read_partial
 from pydicom.tag import Tag
 
 from ...errors import InputError
+from ...formats import has_dicom_signature
 from ..limits import MAX_UNPACKED_BYTES, check_size, parsing
 from .dicom_elements import numbers_of, value_of
 from .dicom_frames import DicomFrames, MpegFrames
@@ -23,7 +24,6 @@ from .frames import Clip
 warnings.filterwarnings("ignore", module=r"pydicom\.")
 
 _PIXEL_DATA = Tag("PixelData")
-_PREAMBLE_BYTES = 128
 _META_START = 144  # the preamble, "DICM", and the element that gives the meta header's length
 
 
@@ -33,9 +33,9 @@ class NoImage(InputError):
 
 def is_dicom(path: Path) -> bool:
     with parsing(path, "a file"), path.open("rb") as file:
-        head = file.read(_PREAMBLE_BYTES + 4)
+        head = file.read(4)
     begins_with_an_element = head[:2] in (b"\2\0", b"\x08\0") and head[3:4] == b"\0"  # old files have no preamble
-    return head[_PREAMBLE_BYTES:] == b"DICM" or begins_with_an_element
+    return has_dicom_signature(path) or begins_with_an_element
 
 
 def read_dicom(path: Path) -> Clip:

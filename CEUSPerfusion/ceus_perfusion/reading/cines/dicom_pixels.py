@@ -91,6 +91,9 @@ class Decoder:
         if self.samples == 3 and self.bits == 8:
             with pixels.open() as file:
                 self._check_colours(file)
+        if self.bits_used < self.bits == 16 and not self._spans and not self._options["pixel_representation"]:
+            with pixels.open() as file:
+                self._check_bits(file)
 
     def frame(self, file: BinaryIO, index: int, grey: bool = False) -> np.ndarray:
         """With ``grey``, a JPEG may give its luminance alone, which is faster."""
@@ -143,6 +146,14 @@ class Decoder:
             file.seek(offset)
             pieces.append(file.read(length))
         return b"".join(pieces)
+
+    def _check_bits(self, file: BinaryIO) -> None:
+        """Bits above the header's would be cut off. Old files may keep an overlay there, which covers few pixels."""
+        self._options["bits_stored"] = self.bits
+        if (self.frame(file, self.held // 2) >> self.bits_used > 0).mean() > 0.1:
+            self.warnings += (f"The pixels use more than the {self.bits_stored} bits that the header claims.",)
+            self.bits_stored = self.bits_used = self.bits
+        self._options["bits_stored"] = self.bits_used
 
     def _check_colours(self, file: BinaryIO) -> None:
         """Converters often change the pixels and leave the header, so a frame itself decides."""

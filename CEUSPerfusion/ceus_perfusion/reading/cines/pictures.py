@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from ...errors import InputError
+from ...formats import is_tiff
 from ..cine import Frames
-from ..formats import TIFF_SUFFIXES, has_suffix
 from ..levels import White, find_white, luminance, to_uint8
 from ..limits import check_size, parsing
 from ..stacks import read_stack
@@ -40,12 +40,17 @@ def open_picture(path: Path) -> Image.Image:
 
 def picture_values(path: Path, image: Image.Image) -> np.ndarray:
     """Grey or RGB, in as many bits as the file has."""
-    if image.format == "PNG" and image.mode.startswith("RGB") and ";16" in str(getattr(image, "tile", "")):
+    if image.format == "PNG" and image.mode.startswith("RGB") and _is_deep(image):
         # Pillow keeps only the upper byte of 16-bit colour.
         deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
         return cv2.cvtColor(deep, cv2.COLOR_BGR2RGB)
     is_plain = image.mode[0] in "IF" or image.mode in ("L", "RGB")
     return np.asarray(image if is_plain else image.convert("RGB"))
+
+
+def _is_deep(image: Image.Image) -> bool:
+    """Whether it stores over 8 bits for each channel."""
+    return image.mode[0] in "IF" or ";16" in str(getattr(image, "tile", ""))
 
 
 class PictureFrames(Frames):
@@ -54,12 +59,13 @@ class PictureFrames(Frames):
         with parsing(paths[0], "a picture"), open_picture(paths[0]) as first:
             self.shape = first.size[::-1]
             self.count = len(paths) if len(paths) > 1 else getattr(first, "n_frames", 1)
+            is_deep = _is_deep(first)
             densities = first.info.get("aspect") or first.info.get("jfif_density") or first.info.get("dpi") or (1, 1)
         columns_per_unit, rows_per_unit = map(float, densities)
         self.pixel_aspect = aspect_of(rows_per_unit, columns_per_unit)
         check_size(paths[0].parent, self.count, self.shape)
         self._white = White()
-        if self._stored(0, grey=True).dtype != np.uint8:
+        if is_deep:
             self._white = find_white(paths[0], (self._stored(index, grey=True) for index in range(self.count)))
         self.warnings = self._white.warnings
 
@@ -76,7 +82,7 @@ class PictureFrames(Frames):
         stored = self._stored(index, grey)
         if stored.dtype == np.uint8:
             return stored
-        if stored.dtype.kind != "f" and self._white.value == 255 and stored.max() > 255:
+        if self._white.value == 255 and stored.max() > 255:
             raise InputError(f"{self._paths[index]} has more bits than the first frame. Export all frames alike.")
         return to_uint8(stored, self._white.value)
 
@@ -93,7 +99,7 @@ class PictureFrames(Frames):
                     f"{path} is {image.width} x {image.height} pixels, and the first frame {self.shape[1]} x "
                     f"{self.shape[0]}. Keep only the frames of one cine together."
                 )
-            if has_suffix(path, TIFF_SUFFIXES) and image.format == "TIFF":
+            if is_tiff(path):
                 page = displayed(read_stack(path), 0, 0)
                 return page[..., 0] if page.shape[2] == 1 else np.ascontiguousarray(page[..., :3])
             if grey:
@@ -108,9 +114,11 @@ def natural_order(path: Path) -> list[tuple[float, str]]:
 
 def read_pictures(paths: Sequence[Path], are_timed: bool) -> Clip:
     """The numbered pictures among ``paths``: a mask or a screenshot saved beside them is not a frame."""
-    if len(paths) == 1 and has_suffix(paths[0], TIFF_SUFFIXES):
-        return read_series(paths[0])
     chosen = _one_series(paths)
+    with parsing(chosen[0], "a picture"):
+        is_stack = len(chosen) == 1 and is_tiff(chosen[0])
+    if is_stack:
+        return read_series(chosen[0])
     frames = PictureFrames(chosen)
     left_out = len(paths) - len(chosen)
     return Clip(

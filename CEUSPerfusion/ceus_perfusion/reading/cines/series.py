@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ..formats import TIFF_SUFFIXES, has_suffix
+from ...formats import TIFF_SUFFIXES, has_suffix
 from ..limits import not_a_plane
 from ..stacks import Stack, read_stack
 from ..units import index_times_s

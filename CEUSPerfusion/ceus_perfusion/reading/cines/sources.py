@@ -10,10 +10,18 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...formats import (
+    PICTURE_SUFFIXES,
+    STACK_SUFFIXES,
+    VIDEO_SUFFIXES,
+    format_name,
+    has_dicom_signature,
+    has_suffix,
+    not_read,
+)
 from ...progress import Progress, silent
 from ...settings import DEFAULTS, Settings
 from ..cine import Cine
-from ..formats import PICTURE_SUFFIXES, STACK_SUFFIXES, VIDEO_SUFFIXES, format_name, has_suffix, not_read
 from ..limits import check_file, parsing
 from .describe import describe_clip
 from .frames import Clip
@@ -83,12 +91,15 @@ def _clips(path: Path, are_timed: bool) -> list[Clip]:
     check_file(path)
     if path.name.upper() == "DICOMDIR":
         return _dicom_clips(path, _listed(path))
-    if has_suffix(path, PICTURE_SUFFIXES):
-        return [read_pictures([path], are_timed)]
-    if has_suffix(path, VIDEO_SUFFIXES):
-        return [read_video(path)]
-    if has_suffix(path, STACK_SUFFIXES):
-        return [read_series(path)]
+    with parsing(path, "a file"):
+        is_signed_dicom = has_dicom_signature(path)  # whatever it is named
+    if not is_signed_dicom:
+        if has_suffix(path, PICTURE_SUFFIXES):
+            return [read_pictures([path], are_timed)]
+        if has_suffix(path, VIDEO_SUFFIXES):
+            return [read_video(path)]
+        if has_suffix(path, STACK_SUFFIXES):
+            return [read_series(path)]
     from .dicom import is_dicom, read_dicom  # pydicom takes as long to load as all the rest
 
     if is_dicom(path):

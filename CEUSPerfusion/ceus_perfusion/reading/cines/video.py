@@ -97,7 +97,7 @@ def _undecodable(name: object) -> InputError:
             "Install opencv-python-headless 4.11.0.86, or save the frames as pictures."
         )
     return InputError(
-        f"{name} gives no frames: it is no video, or its codec is one that OpenCV does not decode, such as AV1. "
+        f"{name} gives no frames: it is no video, or its codec is one that OpenCV does not decode. "
         "Save it as H.264 or Motion JPEG."
     )
 

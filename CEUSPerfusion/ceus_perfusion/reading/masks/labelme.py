@@ -12,8 +12,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ...errors import InputError
+from ...formats import not_read
 from ..cines.pictures import open_picture
-from ..formats import not_read
 from ..limits import MAX_OUTLINE_BYTES, MAX_REGIONS, check_size
 from .drawings import Drawing, Segment, stated_frame
 

@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...errors import InputError
-from ..cines.pictures import open_picture, picture_values
-from ..formats import (
+from ...formats import (
     IMAGEJ_ROI_SUFFIXES,
     LABELME_SUFFIXES,
     MASK_SUFFIXES,
     STACK_SUFFIXES,
-    TIFF_SUFFIXES,
     format_name,
     has_suffix,
+    is_tiff,
     not_read,
 )
+from ..cines.pictures import open_picture, picture_values
 from ..limits import check_file, parsing
 from ..stacks import Stack, read_stack
 from .drawings import Drawing, stated_frame
@@ -39,7 +39,9 @@ def read_drawing(path: Path, frame_shape: tuple[int, int]) -> Drawing:
     if has_suffix(path, LABELME_SUFFIXES):
         with parsing(path, "LabelMe's JSON"):
             return read_labelme(path, frame_shape)
-    if has_suffix(path, (*STACK_SUFFIXES, *TIFF_SUFFIXES)):
+    with parsing(path, "a mask"):
+        is_stack = has_suffix(path, STACK_SUFFIXES) or is_tiff(path)
+    if is_stack:
         stack = read_stack(path)
         with parsing(path, "a mask"):
             return read_segmentation(path, stack) if "Segment0_ID" in stack.fields else _label_map(path, stack)

@@ -51,16 +51,19 @@ def pieces(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return labels, stats[:, :4], areas
 
 
+def contours(mask: np.ndarray) -> Sequence[np.ndarray]:
+    """The outer edge of each piece."""
+    return cv2.findContours(_as_bytes(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+
+
 def outline(mask: np.ndarray) -> np.ndarray:
     """The x and y of the pixels on the mask's outer edges."""
-    contours, _ = cv2.findContours(_as_bytes(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return np.concatenate([np.zeros((0, 1, 2), np.int32), *contours])[:, 0]
+    return np.concatenate([np.zeros((0, 1, 2), np.int32), *contours(mask)])[:, 0]
 
 
 def filled(mask: np.ndarray) -> np.ndarray:
     """Without its holes."""
-    contours, _ = cv2.findContours(_as_bytes(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return cv2.drawContours(np.zeros(mask.shape, np.uint8), contours, -1, 1, cv2.FILLED).view(bool)
+    return cv2.drawContours(np.zeros(mask.shape, np.uint8), contours(mask), -1, 1, cv2.FILLED).view(bool)
 
 
 def convex_hull(mask: np.ndarray) -> np.ndarray:

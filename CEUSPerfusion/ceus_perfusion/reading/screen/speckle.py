@@ -7,10 +7,10 @@ import numpy as np
 
 from ...core.runs import runs
 from .lettering import NOISE, STROKE_PX
-from .morphology import bounding, count_nearby, dilated, filled, morphed, opened, pieces
+from .morphology import bounding, contours, count_nearby, dilated, filled, morphed, opened, pieces
 
 _WINDOW_PX = 21  # holds a letter or two, or many grains of speckle
-_INK_SHARE = 0.2  # of the bright pixels in a window, at its very brightest. In speckle it is a few percent
+_INK_RARITY = 5  # of so many bright pixels in writing, at least one is of the brightest; in speckle, far fewer
 _LASTING_SHARE = 0.2  # of the frames: a clock's strokes are on for longer, and a bubble for less
 _FEW_GRAINS = 20  # a moving cursor or a trace leaves fewer
 
@@ -22,7 +22,7 @@ class Speckle(NamedTuple):
 
 
 def are_many(grains: np.ndarray) -> bool:
-    return bool(grains.sum() > _FEW_GRAINS and len(pieces(grains)[2]) > _FEW_GRAINS)
+    return len(contours(grains)) > _FEW_GRAINS
 
 
 def find_speckle(ever: np.ndarray, usually: np.ndarray) -> Speckle:
@@ -33,11 +33,11 @@ def find_speckle(ever: np.ndarray, usually: np.ndarray) -> Speckle:
     brightest = dilated(ever, _WINDOW_PX)
     is_bright = (ever > brightest // 3) & (ever > 4 * NOISE)
     is_brightest = is_bright & (ever >= brightest - brightest // 8)
-    lasts = usually > ever * np.float32(_LASTING_SHARE)
+    lasts = usually > cv2.convertScaleAbs(ever, alpha=_LASTING_SHARE)
     bright, at_ink, lasting = (
         count_nearby(mask, _WINDOW_PX, _WINDOW_PX) for mask in (is_bright, is_brightest, is_brightest & lasts)
     )
-    is_ink = is_brightest & (at_ink > _INK_SHARE * bright) & (2 * lasting > at_ink)
+    is_ink = is_brightest & (at_ink * _INK_RARITY > bright) & (2 * lasting > at_ink)
     grains = is_bright & ~dilated(is_ink, _WINDOW_PX // 2)
     return Speckle(grains, grains & ~lasts, is_ink)
 

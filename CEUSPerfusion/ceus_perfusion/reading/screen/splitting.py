@@ -35,8 +35,8 @@ def splits(screen: Screen, region: Box) -> Iterator[Split]:
     solid = region.crop(screen.solid)
     sample = [region.crop(frame) for frame in screen.sample[::2]]
     bubbles = region.crop(screen.bubbles)
-    steady = solid & (abs(region.crop(screen.low).astype(np.int16) - screen.background) > 4 * NOISE)
     if screen.sparse.any() or are_many(bubbles & ~solid):
+        steady = solid & (abs(region.crop(screen.low).astype(np.int16) - screen.background) > 4 * NOISE)
         yield from _in_frame(_beside_bubbles(steady, bubbles), region, stacked=False)
         yield from _in_frame(_beside_bubbles(steady.T, bubbles.T), region, stacked=True)
     yield from _in_frame(_side_by_side(solid, sample), region, stacked=False)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..formats import NRRD_SUFFIXES, TIFF_SUFFIXES, has_suffix
+from ...formats import NRRD_SUFFIXES, TIFF_SUFFIXES, has_suffix
 from ..limits import parsing
 from .stack import Stack
 

@@ -24,7 +24,7 @@ logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # or it prints its com
 class _Pages:
     """Stored values by row, column and channel. The file is open only while a page is read."""
 
-    def __init__(self, path: Path, tiff: tifffile.TiffFile, series: list[Any]) -> None:
+    def __init__(self, path: Path, tiff: tifffile.TiffFile, series: list[Any], count: int) -> None:
         self._path = path
         self._tiff = tiff
         self._first = series[0].keyframe
@@ -32,8 +32,9 @@ class _Pages:
         # ImageJ lists only the first page of a large stack, and puts the others straight after it.
         self._offset = series[0].dataoffset if len(series) == 1 else None
         self._pages = [page for each in series for page in each] if self._offset is None else []
-        if self._offset is not None and self._offset + series[0].nbytes > path.stat().st_size:
-            raise cut_short(path, "its header claims more pixels than it holds")
+        held = len(self._pages) if self._offset is None else (path.stat().st_size - self._offset) // self._first.nbytes
+        if held < count:
+            raise cut_short(path, f"its header claims {count:,} images, and it holds {held:,}")
 
     def read(self, number: int) -> np.ndarray:
         with parsing(self._path, "TIFF"):
@@ -71,10 +72,10 @@ def read_tiff(path: Path) -> Stack:
         imagej = tiff.imagej_metadata or {}
         sizes = _sizes(path, series)
         shape = first.imagelength, first.imagewidth
-        check_size(path, math.prod(sizes.values()), shape)
         if math.prod(sizes.values()) < imagej.get("images", 0) and first.samplesperpixel == 1:
-            raise cut_short(path, f"its header claims {imagej['images']:,} images, and it holds fewer")
-        pages = _Pages(path, tiff, series)
+            sizes = {"I": imagej["images"]}  # ImageJ itself then goes by the count of images
+        check_size(path, math.prod(sizes.values()), shape)
+        pages = _Pages(path, tiff, series, math.prod(sizes.values()))
         slices = sizes.get("Z", 1)
         lists = [axis for axis in sizes if axis != "Z"]
         if len(lists) > 1:
