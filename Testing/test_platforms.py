@@ -8,10 +8,14 @@ import shutil
 import sys
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
+import SimpleITK as sitk
 
-from ceus_perfusion import cli
+from ceus_perfusion import cli, read_cine
 from ceus_perfusion.cli import main
+from ceus_perfusion.reading.masks.rois import read_mask
 from ceus_perfusion.requirements import constraints, installed_versions, unmet_requirements
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -74,3 +78,21 @@ def test_given_its_address_the_extension_has_what_the_index_reads(tmp_path):
         assert start.startswith("https://") and (ROOT / path).is_file()
     assert literals["EXTENSION_HOMEPAGE"].startswith("https://")
     assert json.loads((tmp_path / "CEUSPerfusion.json").read_bytes())["scm_url"].endswith("/owner/SlicerName.git")
+
+
+def test_a_video_and_its_masks_are_read_below_a_folder_of_any_name(tmp_path):
+    plain = tmp_path / "plain"
+    plain.mkdir()
+    frames = np.random.default_rng(0).integers(40, 200, (6, 64, 64), np.uint8)
+    video = cv2.VideoWriter(str(plain / "a.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 2, (64, 64), False)
+    for frame in frames:
+        video.write(frame)
+    video.release()
+    mask = np.pad(np.ones((20, 20), np.uint8), 22)
+    for name in ("m.png", "m.nii.gz", "m.nrrd"):
+        sitk.WriteImage(sitk.GetImageFromArray(mask), plain / name)
+    folder = plain.rename(tmp_path / "M\u00fcller \u5f71\u50cf")
+    cine = read_cine(folder / "a.avi", contrast_pane="whole")
+    assert cine.frames.count == len(frames)
+    for path in folder.glob("m.*"):
+        np.testing.assert_array_equal(read_mask(path, cine, cine.contrast).union, mask)

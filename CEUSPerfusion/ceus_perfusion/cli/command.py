@@ -29,7 +29,7 @@ def add_command(
     for setting in settings:
         about = DESCRIPTIONS[setting]
         default = getattr(DEFAULTS, setting)
-        text = about.help
+        text = about.help.replace("%", "%%")  # argparse formats it
         if default and "Default" not in text:
             text += f". Default: {default}"
         if about.parse is parsing.flag:

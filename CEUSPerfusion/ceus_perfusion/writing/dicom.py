@@ -143,7 +143,7 @@ def _parametric_map(source: Dataset, quantity: Quantity, frame: np.ndarray, sign
     return dataset
 
 
-def _value_mapping(quantity: Quantity, signal_unit: str, label: str) -> Dataset:
+def _value_mapping(quantity: Quantity, signal_unit: str, label: str) -> hd.pm.RealWorldValueMapping:
     """The stored values are the real ones: it only names them and their unit."""
     largest = float(np.finfo(np.float32).max)
     ucum = ucum_code(quantity, signal_unit)
