@@ -195,3 +195,13 @@ def test_adding_a_case_keeps_the_manifests_cells_as_they_stand(manifest, tmp_pat
     assert header == "n,Case,patient,cine,scribbles,shift,,roi,label,arm,reference_frame"
     assert first == "1,x,007,a.dcm,s.png,-1.50,a remark,,,,"
     assert added.startswith(",y,008,b.dcm,,,,manifest-rois/y/roi.nrrd,HCC,drug,")
+
+
+def test_an_added_cases_rois_keep_their_names(manifest, tmp_path):
+    rois = {"tumour": PHANTOMS[0].lesion(0, 0.4), "Läsion 2": PHANTOMS[0].normal_tissue(0)}
+    path, cine = tmp_path / "new.csv", ceus.read_cine("a.dcm")
+    add_case(path, {"case": "x", "patient": "p"}, [tmp_path / "a.dcm"], cine, {"roi": rois}, DEFAULTS)
+    markers = ceus.analyse_cohort(path, maps_only=True, motion="none").markers
+    pd.testing.assert_frame_equal(
+        markers[["curve", "peak"]], ceus.perfusion_maps(cine, rois, motion="none").markers[["curve", "peak"]]
+    )

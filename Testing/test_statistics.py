@@ -83,7 +83,7 @@ def trial():
 def test_changes_are_from_the_first_visit_and_groups_differ_as_scipy_says(trial):
     result = ceus.study_statistics(trial, by="Arm")
     means = trial.pivot_table("peak", ["arm", "patient"], "visit")
-    last = result.changes.query("marker == 'peak' and visit == 'week 10'").set_index(["group", "patient"]).sort_index()
+    last = result.changes.query("marker == 'peak' and visit == 'week 10'").set_index(["arm", "patient"]).sort_index()
     np.testing.assert_allclose(last.change, means["week 10"] - means["baseline"])
     np.testing.assert_allclose(last.relative_change, means["week 10"] / means["baseline"] - 1)
     assert last.exceeds_repeatability.tolist() == [True] * 5 + [False] * 5

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -53,15 +52,6 @@ def compare(visits: Sequence[Visit]) -> Comparison:
     if not rows:
         raise InputError(f"The visits have no marker that can be compared. {' '.join(_warnings(visits, rois, span_s))}")
     return Comparison(visits, rois, span_s, as_columns(rows), _warnings(visits, rois, span_s))
-
-
-def run_compare(first: Path, second: Path, out: Path) -> Comparison:
-    from ..writing.comparison_folder import write_comparison
-    from ..writing.stored_visit import read_visit
-
-    comparison = compare([read_visit(first, "1"), read_visit(second, "2")])
-    write_comparison(comparison, out)
-    return comparison
 
 
 def _matched_rois(visits: Sequence[Visit]) -> dict[str, list[str | None]]:

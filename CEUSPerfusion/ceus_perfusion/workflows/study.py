@@ -25,7 +25,7 @@ from .study_design import (
 from .study_table import StudyTable
 
 CHANGE_COLUMNS = (
-    *("patient", "group", "curve", "marker", "unit", "visit", "first_visit"),
+    *("patient", "curve", "marker", "unit", "visit", "first_visit"),
     *("first", "value", "change", "relative_change", "exceeds_repeatability"),
 )
 REPEATABILITY_COLUMNS = (
@@ -57,8 +57,6 @@ def analyse_study(table: StudyTable) -> Study:
         markers += [design.study(curve, marker, values[marker].to_numpy()) for marker in values]
     if not markers:
         raise InputError(f"{table.source.path} has no value that can be used. {' '.join(table.warnings)}")
-    courses = [each.course.assign(curve=each.curve, marker=each.marker, unit=each.unit) for each in markers]
-    changes = pd.concat(courses if has_visits(table) else [courses[0][:0]])
     repeatability = [_repeatability_row(each, found) for each in markers for found in each.agreements]
     groups = [row for each in markers for row in _group_rows(each, table)]
     if not (has_visits(table) or repeatability or table.by):
@@ -69,11 +67,20 @@ def analyse_study(table: StudyTable) -> Study:
     return Study(
         table,
         markers,
-        changes={name: changes[name].tolist() for name in CHANGE_COLUMNS if name != "group" or table.by},
+        changes=_change_table(markers, table),
         repeatability=as_columns(repeatability) or {name: [] for name in REPEATABILITY_COLUMNS},
         groups=as_columns(groups) or {name: [] for name in GROUP_COLUMNS},
         warnings=[*table.warnings, *_warnings(table, markers)],
     )
+
+
+def _change_table(markers: list[MarkerStudy], table: StudyTable) -> Columns:
+    courses = [each.course.assign(curve=each.curve, marker=each.marker, unit=each.unit) for each in markers]
+    changes = pd.concat(courses) if has_visits(table) else courses[0][:0]
+    columns = {name: changes[name].tolist() for name in CHANGE_COLUMNS}
+    if table.by:
+        columns["group" if table.by in columns else table.by] = changes["group"].tolist()
+    return columns
 
 
 def has_visits(table: StudyTable) -> bool:

@@ -11,13 +11,15 @@ import numpy as np
 
 from ..core.columns import as_columns
 from ..errors import InputError
-from ..reading.cine import Cine
+from ..reading.cine import Cine, Spacing
 from ..reading.tables.table import column_key, read_table
 from ..settings import CINE_STAGES, LesionSettings, LiverSettings, Settings, WindowSettings, names_of
 from .case_folder import folder_name
 from .folder import result_folder
 from .images import write_image
 from .tables import write_table
+
+type Drawn = np.ndarray | Mapping[str, np.ndarray]  # one ROI, or several by name
 
 _STAGES = (*CINE_STAGES, LiverSettings, WindowSettings, LesionSettings)
 
@@ -27,7 +29,7 @@ def add_case(
     ids: Mapping[str, str],
     clips: Sequence[Path],
     cine: Cine,
-    masks: Mapping[str, np.ndarray],
+    masks: Mapping[str, Drawn],
     settings: Settings,
 ) -> None:
     """``ids`` are case, patient and any other column. ``masks`` are roi, and perhaps b_mode_roi and reference_roi."""
@@ -48,7 +50,7 @@ def add_case(
     with result_folder(folder, "rois", {"reference_frame": cine.reference_frame}) as staged:
         for column, mask in masks.items():
             pane = cine.b_mode if cine.b_mode and (column == "b_mode_roi" or cine.is_still) else cine.contrast
-            write_image(staged.path(f"{column}.nrrd"), mask.astype(np.uint8), pane.spacing_mm, cine.reference_frame)
+            _write_rois(staged.path(f"{column}.nrrd"), mask, pane.spacing_mm, cine.reference_frame)
             row[column] = _relative(folder / f"{column}.nrrd", manifest)
         if cine.sources["times"] == "--times":
             write_table(staged.path("times.csv"), {"time_s": cine.times_s})
@@ -58,6 +60,24 @@ def add_case(
     write_table(draft, as_columns([row]))
     _write_joined(draft, lines, _lines_of(draft))
     draft.replace(manifest)
+
+
+def _write_rois(path: Path, drawn: Drawn, spacing_mm: Spacing | None, frame: int) -> None:
+    """Several are named as Slicer names segments."""
+    if isinstance(drawn, np.ndarray):
+        write_image(path, drawn.astype(np.uint8), spacing_mm, frame)
+        return
+    labels = np.zeros(next(iter(drawn.values())).shape, np.uint8)
+    fields = ""
+    for index, (name, mask) in enumerate(drawn.items()):
+        if labels[mask].any():
+            raise InputError(f"The ROI {name!r} overlaps another. Part them, or add each as a case of its own.")
+        labels[mask] = index + 1
+        about = {"ID": f"Segment_{index + 1}", "Name": " ".join(name.split()), "Layer": 0, "LabelValue": index + 1}
+        fields += "".join(f"\nSegment{index}_{key}:={value}" for key, value in about.items())
+    write_image(path, labels, spacing_mm, frame)
+    header, end_of_header, pixels = path.read_bytes().partition(b"\n\n")
+    path.write_bytes(header + fields.encode() + end_of_header + pixels)  # pynrrd itself writes only ASCII names
 
 
 def _lines(manifest: Path) -> list[list[str]]:
