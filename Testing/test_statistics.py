@@ -143,6 +143,7 @@ def test_tables_that_cannot_be_understood_are_refused(trial, tmp_path, capsys):
     assert "Tell them apart" in refused(trial.drop(columns="examiner"))
     assert "method_version" in refused(trial.assign(method_version=1 + (trial.visit == "baseline")))
     assert "more than one examiner" in refused(trial, "--by", "examiner")
+    assert "is empty" in refused(trial.assign(site=""), "--by", "site")
     assert "no column 'site'" in refused(trial, "--by", "site")
     assert "no second visit" in refused(trial.drop_duplicates("patient")[["patient", "peak"]])
     assert "day from month" in refused(pd.DataFrame({"patient": 1, "visit": ["01/03/25", "02/01/25"], "peak": 1}))

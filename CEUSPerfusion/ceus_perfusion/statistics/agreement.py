@@ -39,6 +39,8 @@ def intraclass_correlation(ratings: np.ndarray) -> Estimate:
     icc = correlation(between_subjects)
     if math.isclose(icc, 1):
         return Estimate(1.0, 1.0, 1.0)
+    if not between_subjects:
+        return Estimate(icc)
     of_raters = k * icc * between_raters
     of_error = (n * (1 + (k - 1) * icc) - k * icc) * error
     freedom = (of_raters + of_error) ** 2 / (of_raters**2 / (k - 1) + of_error**2 / ((n - 1) * (k - 1)))

@@ -137,7 +137,8 @@ def _group_rows(study: MarkerStudy, table: StudyTable) -> Iterator[dict[str, Any
         if np.isfinite(value):
             samples.setdefault((stage, group), []).append(value)
 
-    control, *_ = names = group_names(table) or [""]
+    names = group_names(table)
+    control = names[0]
     for stage, group in itertools.product(stage_names(table), names):
         if (stage, group) not in samples:
             continue
@@ -193,7 +194,7 @@ def _warnings(table: StudyTable, markers: list[MarkerStudy]) -> Iterator[str]:
         found = [each for marker in markers for each in marker.agreements if each.between == between]
         named = set(table.keys[between.removesuffix("s")]) - {""}
         if len(named) > 1 and not found:
-            yield f"Fewer than {FEWEST_SUBJECTS} exams were measured by the same {between}, so agreement is unknown."
+            yield f"Agreement between {between} is unknown: it needs {FEWEST_SUBJECTS} unlike exams read twice."
         elif any(each.subjects_left_out or each.ratings.shape[1] < len(named) for each in found):
             yield (
                 f"Not every exam has a value from each of the {between}. Agreement is of the complete ones, which "

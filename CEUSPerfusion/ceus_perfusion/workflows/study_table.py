@@ -94,6 +94,8 @@ def _check_keys(table: Table, keys: pd.DataFrame) -> None:
 def _groups(table: Table, keys: pd.DataFrame, by: str) -> pd.Series:
     """It is enough that one of a patient's rows names the group."""
     cells = pd.Series(_text(table, by, required=True))
+    if (cells == "").all():
+        raise InputError(f"{table.path}: column {by!r} is empty. Fill it in, or give --by another.")
     named = cells.mask(cells == "").groupby([keys["patient"], keys["curve"]])
     in_several = named.transform("nunique") > 1
     if in_several.any():
