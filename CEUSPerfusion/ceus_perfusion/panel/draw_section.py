@@ -7,7 +7,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ..reading.formats import MASK_SUFFIXES
+from ..formats import MASK_SUFFIXES
 from ..scene import drawing, nodes, playback, segments
 from ..scene.segments import Role, Segment
 from ..scene.steps import Steps

@@ -10,11 +10,11 @@ from typing import Any
 import slicer
 from slicer.i18n import tr as _
 
+from ..formats import VIDEO_SUFFIXES
 from .packages import ensure_packages
 from .views import register_layouts
 
 _MODULE = "CEUSPerfusion"
-_VIDEO_SUFFIXES = (".avi", ".mp4", ".mov", ".mkv")
 # Slicer's own loader of ultrasound bids 0.7.
 _SURE = 0.8
 _POSSIBLE = 0.3
@@ -56,7 +56,7 @@ class FileReader:
         return "CEUSCine"
 
     def extensions(self) -> list[str]:
-        patterns = " ".join(f"*{suffix}" for suffix in (".dcm", *_VIDEO_SUFFIXES))
+        patterns = " ".join(f"*{suffix}" for suffix in (".dcm", *VIDEO_SUFFIXES))
         return [f"{self.description()} ({patterns})", f"{self.description()} (*)"]
 
     def canLoadFileConfidence(self, path: str) -> float:
@@ -64,7 +64,7 @@ class FileReader:
         from .dicom_series import read_clip
 
         clip = read_clip(path)
-        if clip is None and not path.lower().endswith(_VIDEO_SUFFIXES):
+        if clip is None and not path.lower().endswith(VIDEO_SUFFIXES):
             return 0.0
         is_panel_shown = slicer.util.mainWindow() and slicer.util.selectedModule() == _MODULE
         return _SURE if is_panel_shown or (clip and clip.is_contrast_cine) else _POSSIBLE

@@ -52,6 +52,8 @@ class Pixels:
 
 def find_places(path: Path, axes: Sequence[Axis], dtype: np.dtype) -> Places:
     """Also refuses a header that claims too much."""
+    if any(axis.size < 1 for axis in axes):
+        raise cut_short(path, "its header gives an axis no length")
     spatial = [place for place, axis in enumerate(axes) if axis.kind == "space"]
     if len(spatial) > 2:
         spatial = [place for place in spatial if axes[place].size > 1]
