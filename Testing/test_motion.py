@@ -7,7 +7,7 @@ from results import SCANNER
 
 from ceus_perfusion import read_cine
 from ceus_perfusion.core.runs import runs
-from ceus_perfusion.motion import follow, region_around, rejection
+from ceus_perfusion.motion import follow, quality, region_around, rejection
 from ceus_perfusion.reading import ArrayFrames, Pane
 from ceus_perfusion.reading.acquiring import acquisition_of
 from ceus_perfusion.settings import MotionSettings
@@ -90,6 +90,6 @@ def test_a_real_breathing_liver_is_followed_to_11_pixels(real_data):
 
 
 def test_with_contrast_alone_only_a_dip_is_out_of_plane():
-    times_s, similarity, flash = np.arange(400) / 10, np.full(400, 0.9), np.arange(400) == 250
-    similarity[:15] = similarity[100:120] = similarity[250:270] = similarity[390:] = 0.05
-    assert runs(rejection.out_of_plane(similarity, times_s, flash, has_b_mode=False)).tolist() == [[100, 120]]
+    times_s, similarity = np.arange(400) / 10, np.full(400, 0.9)
+    similarity[:15] = similarity[100:120] = similarity[390:] = 0.05
+    assert runs(quality.dips(similarity, times_s)).tolist() == [[100, 120]]

@@ -8,11 +8,13 @@ import numpy as np
 from ..core import Acquisition, Region, StoredSeries, Transform
 from ..progress import Progress, silent
 from ..settings import MotionSettings
+from . import rejection
 from .corrections import check_corrections, corrected
 from .quality import FrameQuality, judge_frames
+from .shadows import Shadows, find_shadows
 from .survey import Survey, survey_of
 from .tracking import Tracking, track
-from .transforms import inverse
+from .transforms import apply_each, inverse
 
 _GRID_PX = 16
 _MARGIN_PX = 20
@@ -22,6 +24,7 @@ _MIN_SIDE_PX = 80
 @dataclass(frozen=True, eq=False)
 class Motion:
     survey: Survey
+    shadows: Shadows
     region: Region  # whose tissue was followed most closely
     settings: MotionSettings
     tracking: Tracking
@@ -52,7 +55,7 @@ class Motion:
 
     def track(self, points: np.ndarray) -> np.ndarray:
         """Where the tissue at points of the reference frame lies: frames by points by axes."""
-        return np.stack([transform.apply(points) for transform in self.transforms])
+        return apply_each(self.transforms, points)
 
     def mask_on_frame(self, mask: np.ndarray, frame: int) -> np.ndarray:
         """A mask of the reference frame, carried along with its tissue."""
@@ -91,8 +94,17 @@ def follow(
         return replace(earlier, settings=settings, transforms=transforms)
 
     survey = earlier.survey if earlier else survey_of(acquisition, progress)
-    levels = survey.levels(region)
-    tracking = track(survey, region, settings.motion or "auto", progress)
-    quality = judge_frames(survey, tracking, levels)
+    if settings.as_published:
+        shadows = Shadows.none(survey)
+    elif earlier and not earlier.settings.as_published:
+        shadows = earlier.shadows
+    else:
+        shadows = find_shadows(survey)
+    # A shadow that comes and goes would make the levels jump, like a flash.
+    levels = survey.levels(region, None if shadows.is_empty else shadows.enlarged(shadows.ever))
+    flash = rejection.flashes(levels, acquisition.times_s)
+    repeat = rejection.repeats(survey.changes, levels)
+    tracking = track(survey, shadows, region, settings.motion or "auto", ~(flash | repeat), progress)
+    quality = judge_frames(tracking, acquisition, flash, repeat)
     transforms = corrected(tracking.transforms, corrections, acquisition)
-    return Motion(survey, region, settings, tracking, quality, levels, transforms)
+    return Motion(survey, shadows, region, settings, tracking, quality, levels, transforms)

@@ -1,5 +1,7 @@
 """Filters for images of any dimension. OpenCV does planes, where it is many times faster than SciPy."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -11,6 +13,11 @@ def blurred(image: np.ndarray, sigma_px: float) -> np.ndarray:
     from scipy import ndimage
 
     return ndimage.gaussian_filter(image, sigma_px, radius=radius_px)
+
+
+def halvings(shape: tuple[int, ...], longest_px: int) -> int:
+    """How often an image must be halved until no side is longer than this."""
+    return max(0, math.ceil(math.log2(max(shape) / longest_px)))
 
 
 def halved(image: np.ndarray, times: int) -> np.ndarray:

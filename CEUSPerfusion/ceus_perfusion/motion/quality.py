@@ -4,9 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import rejection
-from .survey import Survey
+from ..core import Acquisition
+from ..core.runs import runs
+from .envelopes import upper_envelope
 from .tracking import Tracking
+
+LONGEST_EXCURSION_S = 8.0  # a slow breath. The probe is away for good if it stays longer
+_UNRELATED = 0.35  # frames of another plane correlate below this
+_ALIKE = 0.45  # and contrast frames of one plane above this, if the tissue has a pattern
+_BEST_QUANTILE = 0.95  # of the similarities is that of the reference frame's view, however little of the cine has it
+_EDGE_S = 2.0  # on either side of a change, to judge how abrupt it is
+_LEAST_FALL = 0.2  # of the similarity, at such a change
+_OUTLIER_SD = 3.5
+_SD_PER_MAD = 1.4826
+_SHORTEST_ABSENCE_S = 1.5  # at an end of the cine
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,13 +26,78 @@ class FrameQuality:
 
     flash: np.ndarray
     repeat: np.ndarray
-    out_of_plane: np.ndarray
+    out_of_plane: np.ndarray  # or lost: the tissue was not found in the frame
+    other_view: np.ndarray  # those of them that are no brief excursion
 
 
-def judge_frames(survey: Survey, tracking: Tracking, levels: np.ndarray) -> FrameQuality:
-    times_s = survey.acquisition.times_s
-    flash = rejection.flashes(levels, times_s)
-    astray = np.zeros(len(times_s), bool)
-    if tracking.method != "none":
-        astray = rejection.out_of_plane(tracking.similarity, times_s, flash, tracking.by_b_mode) & ~flash
-    return FrameQuality(flash, rejection.repeats(survey.changes, levels), astray)
+def judge_frames(tracking: Tracking, acquisition: Acquisition, flash: np.ndarray, repeat: np.ndarray) -> FrameQuality:
+    astray = np.zeros(acquisition.count, bool)
+    other_view = np.zeros(acquisition.count, bool)
+    # The reference frame's likeness to itself tells nothing.
+    judged = np.flatnonzero(~flash & (np.arange(acquisition.count) != acquisition.reference_frame))
+    times_s = acquisition.times_s[judged]
+    if tracking.method == "none" or len(np.unique(times_s)) < 2:
+        return FrameQuality(flash, repeat, astray, other_view)
+
+    similarity = tracking.similarity[judged]
+    if tracking.by_b_mode:
+        astray[judged] = _unlike_in_b_mode(similarity, times_s)
+    else:
+        last_flash_s = np.maximum.accumulate(np.where(flash, acquisition.times_s, -np.inf))[judged]
+        is_refilling = times_s - last_flash_s < LONGEST_EXCURSION_S
+        astray[judged] = dips(similarity, times_s) & ~is_refilling
+        if tracking.method == "deformable":
+            astray[judged] |= _gone_from_contrast(np.abs(similarity), times_s, is_refilling)
+    for start, stop in runs(astray[judged]):
+        is_at_an_end = start == 0 or stop == len(judged)
+        duration_s = times_s[stop - 1] - times_s[start]
+        other_view[judged[start:stop]] = duration_s > (_SHORTEST_ABSENCE_S if is_at_an_end else LONGEST_EXCURSION_S)
+    return FrameQuality(flash, repeat, astray, other_view)
+
+
+def _unlike_in_b_mode(similarity: np.ndarray, times_s: np.ndarray) -> np.ndarray:
+    best = np.quantile(similarity, _BEST_QUANTILE)
+    unlike = similarity < min(_UNRELATED, best - _UNRELATED)
+    # Another view may share much with this one, but is entered or left abruptly.
+    for start, stop in runs(similarity < best - _LEAST_FALL):
+        edges = _edges(similarity, times_s, start, stop)
+        # The unlikeness, which is 1 less the similarity, must at least double there.
+        if any(outside - inside > max(_LEAST_FALL, 1 - outside) for outside, inside in edges):
+            unlike[start:stop] = True
+    # Real tissue decorrelates by itself, so each of the other frames is judged against the rest.
+    usual = np.median(similarity[~unlike])
+    scatter = _SD_PER_MAD * np.median(np.abs(similarity[~unlike] - usual))
+    return unlike | (similarity < usual - max(_OUTLIER_SD * scatter, usual / 4, 0.15))
+
+
+def dips(similarity: np.ndarray, times_s: np.ndarray) -> np.ndarray:
+    """Contrast alone is unlike the rest before it arrives and after it leaves. Only a dip between like frames counts."""
+    around = upper_envelope(similarity, times_s, LONGEST_EXCURSION_S)
+    between = np.minimum(np.maximum.accumulate(similarity), np.maximum.accumulate(similarity[::-1])[::-1])
+    return (np.minimum(around, between) > _ALIKE) & (similarity < around / 3)
+
+
+def _gone_from_contrast(similarity: np.ndarray, times_s: np.ndarray, is_refilling: np.ndarray) -> np.ndarray:
+    """The frames from where a clear likeness ends abruptly and for long. A wash-out makes it fade instead."""
+    gone = np.zeros(len(similarity), bool)
+    lasting = upper_envelope(similarity, times_s, _EDGE_S)
+    for start, stop in runs(lasting < _UNRELATED):
+        is_long = stop == len(similarity) or times_s[stop - 1] - times_s[start] > LONGEST_EXCURSION_S
+        if start > 0 and is_long and not is_refilling[start] and times_s[start] - times_s[start - 1] < _EDGE_S:
+            outside, inside = _edges(similarity, times_s, start, stop)[0]
+            gone[start:stop] = outside - inside > _LEAST_FALL and inside < outside / 2
+    return gone
+
+
+def _edges(similarity: np.ndarray, times_s: np.ndarray, start: int, stop: int) -> list[tuple[float, float]]:
+    """The similarity just outside and just inside each end of a run of frames, unless the cine ends there too."""
+
+    def near(frame: int, frames: slice) -> float:
+        return float(np.median(similarity[frames][np.abs(times_s[frames] - times_s[frame]) <= _EDGE_S]))
+
+    edges = []
+    if start > 0:
+        edges.append((near(start - 1, slice(start)), near(start, slice(start, stop))))
+    if stop < len(similarity):
+        edges.append((near(stop, slice(stop, None)), near(stop - 1, slice(start, stop))))
+    return edges

@@ -8,9 +8,10 @@ import numpy as np
 from ..core import Acquisition, Region, StoredSeries
 from ..progress import Progress
 from ..threads import in_threads
-from .images import as_plane
+from .images import as_plane, halved, halvings
 
 _FRAMES_PER_TASK = 60  # fixed, so that no result depends on the number of threads
+_THUMBNAIL_PX = 64  # the longest side, at most
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,9 @@ class Survey:
     panes: list[StoredSeries]  # as recorded, and 0 where there is no tissue
     valid: list[np.ndarray]
     changes: np.ndarray  # how much each frame differs from the one before
+    thumbnails: list[np.ndarray]  # of every frame, as uint8
+    thumbnail_valid: np.ndarray  # the cells that show tissue in all panes
+    thumbnail_step_px: int
 
     @property
     def has_b_mode(self) -> bool:
@@ -29,11 +33,14 @@ class Survey:
     def frame(self, index: int) -> list[np.ndarray]:
         return [pane[index] for pane in self.panes]
 
-    def levels(self, region: Region) -> np.ndarray:
-        """The region's mean contrast level in every frame."""
+    def levels(self, region: Region, hidden: np.ndarray | None) -> np.ndarray:
+        """The region's mean contrast level in every frame. Hidden pixels are left out, unless that leaves none."""
+        counted = region.crop(self.valid[-1])
+        if hidden is not None and (counted & ~region.crop(hidden)).any():
+            counted = counted & ~region.crop(hidden)
+        mask = as_plane(counted.astype(np.uint8))
         frames = self.panes[-1].stream(range(self.acquisition.count))
-        sums = np.array([cv2.sumElems(as_plane(region.crop(image)))[0] for image in frames])
-        return sums / max(region.crop(self.valid[-1]).sum(), 1)
+        return np.array([cv2.mean(as_plane(region.crop(image)), mask)[0] for image in frames])
 
 
 def stretches(count: int) -> list[range]:
@@ -47,6 +54,11 @@ def survey_of(acquisition: Acquisition, progress: Progress) -> Survey:
     bit_masks = [mask.astype(np.uint8) * 255 for mask in valid]
     stored = [StoredSeries(count, shape, np.uint8) for _ in valid]
     changes = np.zeros(count)
+    level = halvings(shape, _THUMBNAIL_PX)
+    coverages = [halved(mask, level) / 255 for mask in bit_masks]
+    # Dividing by the coverage keeps blanked pixels from darkening their cell.
+    gains = [1 / np.maximum(coverage, 0.01) for coverage in coverages]
+    thumbnails = [np.zeros((count, *gain.shape), np.uint8) for gain in gains]
 
     def store(frames: range) -> None:
         # The frame before the first is decoded too, to be compared with it.
@@ -54,12 +66,14 @@ def survey_of(acquisition: Acquisition, progress: Progress) -> Survey:
         before: list[np.ndarray] = []
         for index, frame in zip(indices, acquisition.stream(indices), strict=True):
             recorded = [image for image in (frame.b_mode, frame.contrast) if image is not None]
-            panes = [as_plane(image & mask) for image, mask in zip(recorded, bit_masks, strict=True)]
+            panes = [image & mask for image, mask in zip(recorded, bit_masks, strict=True)]
             if index in frames:
-                for series, pane in zip(stored, panes, strict=True):
+                for pane, series, small, gain in zip(panes, stored, thumbnails, gains, strict=True):
                     series[index] = pane
-                changes[index] = sum(cv2.norm(*pair, cv2.NORM_L1) for pair in zip(panes, before or panes, strict=True))
+                    small[index] = np.minimum(halved(pane, level) * gain + 0.5, 255)
+                for pane, earlier in zip(panes, before, strict=False):
+                    changes[index] += cv2.norm(as_plane(pane), as_plane(earlier), cv2.NORM_L1)
             before = panes
 
     in_threads(store, stretches(count), None, progress, "Reading the frames")
-    return Survey(acquisition, stored, valid, changes)
+    return Survey(acquisition, stored, valid, changes, thumbnails, np.min(coverages, axis=0) > 0.3, 2**level)

@@ -6,13 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core import Affine, Region, Transform
+from ..errors import InputError
 from ..progress import Progress
 from ..threads import in_threads
+from .fields import FieldModel, Scale, Template
+from .groupwise import GroupwiseTracker
 from .kcf import CorrelationFilter
-from .registration import FrameRegistration, Registration
+from .registration import CERTAIN, FrameRegistration, Registration
+from .shadows import Shadows
 from .survey import Survey, stretches
+from .textures import TextureFilter
 
 _SMALLEST_SIDE_PX = 8
+_FRAMES_TRIED = 10
+_GOLDEN_RATIO = 1.618034
+_PLAIN_SHARE = 0.7  # of them; the rest may be out of plane
+_RIGID_ENOUGH_PX = 0.6  # the mean distance of a frame's field from its matrix
 _SWAP_X_AND_Y = np.array([[0, 1, 0], [1, 0, 0], [0, 0, 1]])
 
 
@@ -24,22 +33,74 @@ class Tracking:
     by_b_mode: bool  # whether that is the B-mode pane's
 
 
-def track(survey: Survey, region: Region, kind: str, progress: Progress) -> Tracking:
+def track(
+    survey: Survey, shadows: Shadows, region: Region, kind: str, is_sound: np.ndarray, progress: Progress
+) -> Tracking:
+    """Only frames that are sound, and so neither flashes nor repeats, are learned from."""
     acquisition = survey.acquisition
     if kind == "none" or min(region.shape) < _SMALLEST_SIDE_PX:
         still = [Affine.identity(acquisition.grid.ndim)] * acquisition.count
         return Tracking("none", still, np.full(acquisition.count, np.nan), by_b_mode=False)
-    if kind in ("auto", "deformable"):
-        kind = "rigid"
-    return _by_matrices(survey, _tracker(survey, region, kind), kind, progress)
+    if kind not in ("auto", "deformable"):
+        if acquisition.grid.ndim != 2:
+            raise InputError(f"--motion {kind} follows a plane. For a volume, give auto, deformable or none.")
+        return _by_matrices(survey, _tracker(survey, region, kind), kind, progress)
+
+    sound = np.flatnonzero(is_sound)
+    if kind == "auto" and survey.has_b_mode and acquisition.grid.ndim == 2 and shadows.is_empty:
+        rigid = _registration(survey, region, "rigid")
+        if _is_rigid(survey, shadows, rigid, sound):
+            return _by_matrices(survey, rigid, "rigid", progress)
+    # As a single task, since the libraries' own threads only slow down work on such small images.
+    (tracker,) = in_threads(
+        lambda frames: GroupwiseTracker(survey, shadows, region, frames),
+        [sound],
+        1,
+        progress,
+        "Learning the tissue's look",
+    )
+    return Tracking("deformable", *tracker.follow(progress))
+
+
+def _is_rigid(survey: Survey, shadows: Shadows, rigid: Registration, frames: np.ndarray) -> bool:
+    """Whether a few frames match the reference frame plainly, and by the region's matrix all over the pane."""
+    # Steps of the golden ratio fall on all phases of a breath, whatever its length.
+    places = np.arange(1, _FRAMES_TRIED + 1) * _GOLDEN_RATIO % 1
+    tried = np.unique(frames[(places * len(frames)).astype(int)])
+    found = {frame: rigid.register(survey.frame(frame), None) for frame in tried}
+    plain = {frame: each for frame, each in found.items() if each.similarity > CERTAIN}
+    if not rigid.has_b_mode or len(plain) < _PLAIN_SHARE * len(tried):
+        return False
+
+    model = FieldModel(survey.acquisition.grid.shape)
+    nodes = model.lattice.nodes
+    textures = TextureFilter(survey, shadows, [0], is_coarse=False)
+    reference = textures.of(survey.acquisition.reference_frame)
+    template = Template(Scale(model, textures.shape, textures.step_px), reference.images)
+    shows_tissue = survey.valid[0][tuple(np.rint(nodes).astype(int).reshape(-1, 2).T)]
+    errors_px = []
+    for frame, matrix in zip(plain, rigid.conclude(list(plain.values()), np.zeros(len(plain))), strict=True):
+        start = model.coefficients(_as_transform(matrix).apply(nodes) - nodes)
+        fit = template.fit(textures.of(frame), start, model.first_prior._replace(mean=start), most_steps=3)
+        distances_px = np.linalg.norm(model.shifts_px(fit.coefficients - start), axis=1)
+        errors_px.append(np.mean(distances_px[shows_tissue]) if shows_tissue.any() else 0)
+    return max(errors_px) <= _RIGID_ENOUGH_PX
 
 
 def _tracker(survey: Survey, region: Region, kind: str) -> Registration | CorrelationFilter:
-    reference = survey.frame(survey.acquisition.reference_frame)
     if kind == "kcf":
-        return CorrelationFilter(reference, survey.valid, region)
+        return CorrelationFilter(survey.frame(survey.acquisition.reference_frame), survey.valid, region)
+    return _registration(survey, region, kind)
+
+
+def _registration(survey: Survey, region: Region, kind: str) -> Registration:
+    reference = survey.frame(survey.acquisition.reference_frame)
     row_step, column_step = survey.acquisition.grid.steps
     return Registration(kind, reference, survey.valid, region, row_step / column_step)
+
+
+def _as_transform(matrix: np.ndarray) -> Affine:
+    return Affine(_SWAP_X_AND_Y @ matrix @ _SWAP_X_AND_Y)
 
 
 def _by_matrices(survey: Survey, tracker: Registration | CorrelationFilter, kind: str, progress: Progress) -> Tracking:
@@ -54,5 +115,5 @@ def _by_matrices(survey: Survey, tracker: Registration | CorrelationFilter, kind
     frames = [each for task in tasks for each in task]
     matrices = tracker.conclude(frames, acquisition.times_s)
     matrices[acquisition.reference_frame] = np.eye(3)
-    transforms = [Affine(matrix) for matrix in _SWAP_X_AND_Y @ matrices @ _SWAP_X_AND_Y]
+    transforms = [_as_transform(matrix) for matrix in matrices]
     return Tracking(kind, transforms, np.array([each.similarity for each in frames]), tracker.has_b_mode)

@@ -1,11 +1,15 @@
 """What can be done with a frame's transform, whether it is a matrix or a field."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..core import Affine, Transform
-from ..core.displacement import Displacement
+from ..core.displacement import Displacement, Lattice
 
-_INVERSION_STEPS = 12
+_INVERSION_STEPS = 20
+_FEW_POINTS = 2000
 
 
 def shifted(transform: Transform, shift_px: np.ndarray) -> Transform:
@@ -31,10 +35,27 @@ def inverse(transform: Transform) -> Transform:
     return Displacement(lattice, back_px)
 
 
-def rotation_deg(transform: Transform, point: np.ndarray, steps: tuple[float, ...]) -> float:
+def apply_each(transforms: Sequence[Transform], points: np.ndarray) -> np.ndarray:
+    """Transforms by points by axes. Fields on one lattice share the work of interpolating."""
+    moved = np.empty((len(transforms), *points.shape))
+    shares: dict[Lattice, np.ndarray] = {}
+    for each, transform in zip(moved, transforms, strict=True):
+        if isinstance(transform, Displacement) and len(points) <= _FEW_POINTS:
+            lattice = transform.lattice
+            if lattice not in shares:
+                one_per_node = np.eye(math.prod(lattice.shape)).reshape(*lattice.shape, -1)
+                shares[lattice] = lattice.at_points(one_per_node, points)
+            each[:] = points + shares[lattice] @ transform.shifts_px.reshape(-1, points.shape[-1])
+        else:
+            each[:] = transform.apply(points)
+    return moved
+
+
+def rotations_deg(transforms: Sequence[Transform], point: np.ndarray, steps: tuple[float, ...]) -> np.ndarray:
     """How far the tissue at a point is turned within the plane of rows and columns, clockwise on the screen."""
     one_row, one_column = np.eye(len(point))[-2:]
-    centre, below, beside = transform.apply(np.array([point, point + one_row, point + one_column]))[:, -2:]
-    down = (below - centre) * steps[-2:] / steps[-2]
-    right = (beside - centre) * steps[-2:] / steps[-1]
-    return float(np.degrees(np.arctan2(right[0] - down[1], down[0] + right[1])))
+    moved = apply_each(transforms, np.array([point, point + one_row, point + one_column]))
+    centre, below, beside = moved[..., -2:].swapaxes(0, 1) * steps[-2:]
+    down_y, down_x = (below - centre).T / steps[-2]
+    right_y, right_x = (beside - centre).T / steps[-1]
+    return np.degrees(np.arctan2(right_y - down_x, down_y + right_x))

@@ -1,0 +1,164 @@
+"""Fits a smooth displacement field to a frame, by Gauss-Newton steps under a Gaussian prior.
+
+The tissue around each node of a lattice measures its own shift (Lucas and Kanade 1981), and counts as far as it
+matches the template. The prior joins those measurements, and fills in where there is nothing to see.
+"""
+
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core import Region
+from ..core.displacement import Displacement, Lattice, along_axes, sample_at
+from .textures import Texture
+
+_NODES_ALONG = 11  # the pane's longest side
+_SHAPES = 20  # the smoothest shapes that the lattice can take, for each axis
+# What tissue is expected to do before anything is learned. All are shares of the pane's longest side.
+_SHIFT_SD = 0.08
+_BENDS = ((0.6, 0.04), (0.22, 0.008))  # the length of a bend, and the SD of the displacement in it
+_GRAIN_AREA = 3.0  # pixels along each axis of a texture that share their noise
+_LEAST_NOISE = 0.05  # of a texture's variance, which is near 1; interpolation alone leaves this much
+_LONGEST_STEP = 1.5  # reduced pixels: a slope says nothing of what lies farther
+_SETTLED = 0.2  # reduced pixels
+_MOST_STRAIN = 0.7  # below 1, a field cannot fold
+
+
+class Prior(NamedTuple):
+    """Over a field's coefficients."""
+
+    mean: np.ndarray
+    covariance: np.ndarray
+    precision: np.ndarray
+
+    @classmethod
+    def of(cls, mean: np.ndarray, covariance: np.ndarray) -> "Prior":
+        return cls(mean, covariance, np.linalg.inv(covariance))
+
+
+class FieldFit(NamedTuple):
+    coefficients: np.ndarray
+    curvature: np.ndarray  # of the misfit: how well the frame pins each coefficient down
+    has_settled: bool
+
+
+class FieldModel:
+    """A field is a few smooth shapes for each axis, and is given by their coefficients."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        side_px = max(shape)
+        counts = np.maximum(np.rint((_NODES_ALONG - 1) * np.divide(shape, side_px)).astype(int) + 1, 2)
+        self.lattice = Lattice(shape, tuple(counts.tolist()))
+        self.ndim = len(shape)
+        places = self.lattice.nodes.reshape(-1, self.ndim) / side_px
+        squared_distances = ((places[:, np.newaxis] - places) ** 2).sum(axis=-1)
+        kernel = _SHIFT_SD**2 + sum(sd**2 * np.exp(-0.5 * squared_distances / length**2) for length, sd in _BENDS)
+        variances, shapes = np.linalg.eigh(kernel * side_px**2)
+        self.shapes = shapes[:, -_SHAPES:]  # nodes by shapes, orthonormal
+        variances = np.tile(variances[-_SHAPES:], self.ndim)
+        self.first_prior = Prior.of(np.zeros(len(variances)), np.diag(variances))
+
+    def shifts_px(self, coefficients: np.ndarray) -> np.ndarray:
+        """Nodes by axes."""
+        return self.shapes @ coefficients.reshape(self.ndim, -1).T
+
+    def coefficients(self, shifts_px: np.ndarray) -> np.ndarray:
+        return (shifts_px.reshape(-1, self.ndim).T @ self.shapes).ravel()
+
+    def uniform(self, shift_px: np.ndarray) -> np.ndarray:
+        """The coefficients of one shift for the whole pane."""
+        return np.outer(shift_px, self.shapes.sum(axis=0)).ravel()
+
+    def field(self, coefficients: np.ndarray) -> Displacement:
+        return Displacement(self.lattice, self.shifts_px(coefficients).reshape(self.lattice.nodes.shape))
+
+    def mean_over(self, region: Region) -> np.ndarray:
+        """The matrix that gives a region's mean shift from the coefficients."""
+        node_shares = reduce(np.multiply.outer, [tents.mean(axis=0) for tents in self.lattice.weights(region)])
+        return np.kron(np.eye(self.ndim), node_shares.ravel() @ self.shapes)
+
+
+def unfolded(field: Displacement) -> Displacement:
+    """The field, with its deformation scaled down if it stretches or squeezes anywhere so much that it might fold."""
+    shifts_px = field.shifts_px
+    # At any point, the gradient is a mean of differences along the lattice's edges.
+    steepest = [
+        np.linalg.norm(np.diff(shifts_px, axis=axis), axis=-1).max() / step_px
+        for axis, step_px in enumerate(field.lattice.steps_px)
+    ]
+    strain = float(np.linalg.norm(steepest))
+    if strain <= _MOST_STRAIN:
+        return field
+    mean_px = shifts_px.reshape(-1, shifts_px.shape[-1]).mean(axis=0)
+    return Displacement(field.lattice, mean_px + (shifts_px - mean_px) * _MOST_STRAIN / strain)
+
+
+class Scale:
+    """The lattice, laid on textures of one size."""
+
+    def __init__(self, model: FieldModel, shape: tuple[int, ...], step_px: int) -> None:
+        self.model = model
+        self.step_px = step_px
+        self._spreading = model.lattice.weights(Region.whole(shape), step_px)
+        self._gathering = [np.ascontiguousarray(np.maximum(tents, 0).T) for tents in self._spreading]
+        self._nodes = model.lattice.nodes.reshape(-1, model.ndim)
+
+    def aligned(self, texture: Texture, coefficients: np.ndarray) -> Texture:
+        """Laid on the template."""
+        moved = (self._nodes + self.model.shifts_px(coefficients)).T / self.step_px
+        positions = along_axes(self._spreading, moved.reshape(-1, *self.model.lattice.shape).astype(np.float32))
+        images = np.array([sample_at(image, positions) for image in texture.images])
+        return Texture(images, np.array([sample_at(mask, positions) for mask in texture.present]))
+
+    def around_nodes(self, stack: np.ndarray) -> np.ndarray:
+        """Each image's weighted sum around each node: images by nodes."""
+        return along_axes(self._gathering, stack).reshape(len(stack), -1).astype(float)
+
+
+class Template:
+    """What some panes should look like, with all that a step needs of it."""
+
+    def __init__(self, scale: Scale, images: np.ndarray) -> None:
+        self.scale = scale
+        self.images = images
+        self._parts = []  # for each pane: the image, then its slope along each axis
+        self._products = []  # of those with each other, around each node
+        for image in images:
+            slopes = np.array(np.gradient(image)) / scale.step_px
+            parts = np.concatenate([image[np.newaxis], slopes])
+            products = scale.around_nodes((parts[:, np.newaxis] * parts).reshape(-1, *image.shape))
+            self._parts.append(parts)
+            self._products.append(products.reshape(len(parts), len(parts), -1))
+        self._areas = scale.around_nodes(np.ones_like(images[:1]))[0]
+
+    def normal_equations(self, texture: Texture, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The curvature and the gradient of the misfit, in the coefficients."""
+        model = self.scale.model
+        curvatures = np.zeros((model.ndim, model.ndim, len(self._areas)))
+        gradients = np.zeros((model.ndim, len(self._areas)))
+        images, present = self.scale.aligned(texture, coefficients)
+        for image, there, parts, products in zip(images, present, self._parts, self._products, strict=True):
+            seen = self.scale.around_nodes(parts * image)
+            expected = self.scale.around_nodes(parts * (parts[0] * there))  # of a perfect match
+            energy, area = self.scale.around_nodes(np.array([image * image, there]))
+            gain = np.maximum(seen[0], 0) / (expected[0] + 0.01 * self._areas)
+            noise = np.maximum((energy - gain * seen[0]) / (area + 1), _LEAST_NOISE)
+            weight = gain / noise / _GRAIN_AREA**model.ndim
+            curvatures += weight * gain * (area / self._areas) * products[1:, 1:]
+            gradients += weight * (seen[1:] - gain * expected[1:])
+        blocks = model.shapes.T @ (curvatures[..., np.newaxis] * model.shapes)
+        return blocks.swapaxes(1, 2).reshape(len(coefficients), -1), (gradients @ model.shapes).ravel()
+
+    def fit(self, texture: Texture, start: np.ndarray, prior: Prior, most_steps: int) -> FieldFit:
+        coefficients = start
+        for _ in range(most_steps):
+            curvature, gradient = self.normal_equations(texture, coefficients)
+            pull = prior.precision @ (coefficients - prior.mean)
+            step = np.linalg.solve(curvature + prior.precision, gradient + pull)
+            # The longest move of a node is about this much more than the root mean square.
+            length = float(np.sqrt(2 * (step @ step) / len(self._areas))) / self.scale.step_px
+            coefficients = coefficients - step / max(length / _LONGEST_STEP, 1)
+            if length < _SETTLED:
+                break
+        return FieldFit(coefficients, curvature, length < _SETTLED)
