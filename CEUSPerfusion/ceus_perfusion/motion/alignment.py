@@ -81,7 +81,7 @@ class Alignment:
             )
         if shadowed := self._frames_with_shadow():
             warnings.append(
-                f"An acoustic shadow lies in {shadowed} of the {self.used.sum()} frames used. What it hides was left out."
+                f"An acoustic shadow lies in {shadowed} of {self.used.sum()} frames. What it hides was left out."
             )
         return warnings
 

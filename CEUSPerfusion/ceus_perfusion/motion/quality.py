@@ -71,7 +71,7 @@ def _unlike_in_b_mode(similarity: np.ndarray, times_s: np.ndarray) -> np.ndarray
 
 
 def dips(similarity: np.ndarray, times_s: np.ndarray) -> np.ndarray:
-    """Contrast alone is unlike the rest before it arrives and after it leaves. Only a dip between like frames counts."""
+    """Contrast alone is unlike the rest before it arrives and after it leaves. Only a dip in between counts."""
     around = upper_envelope(similarity, times_s, LONGEST_EXCURSION_S)
     between = np.minimum(np.maximum.accumulate(similarity), np.maximum.accumulate(similarity[::-1])[::-1])
     return (np.minimum(around, between) > _ALIKE) & (similarity < around / 3)
