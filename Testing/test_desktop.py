@@ -16,8 +16,8 @@ from dicom_series import write_series
 from results import Result, run
 
 from ceus_perfusion.cli import main
-from ceus_perfusion.simulation import Phantom, Scanner
-from ceus_perfusion.workflows.demo import DEMO, cohort_phantom
+from ceus_perfusion.simulation import DEMO, Phantom, Scanner
+from ceus_perfusion.workflows.demo import cohort_phantom
 
 ROOT = Path(__file__).resolve().parents[1]
 desktop = pytest.mark.skipif(not os.environ.get("SLICER"), reason="SLICER does not name a launcher of desktop Slicer")

@@ -12,9 +12,15 @@ from ..scene import display
 from ..scene.volumes import array_of
 
 _FONT_PX = 13
-_BAR_PX = 11
 _ROW_PX = 18  # of one class
-_MOST_TICKS = 6
+# As shares of the view, from its lower left corner:
+_TITLE_AT = (0.02, 0.985)
+_BAR_LEFT = 0.95
+_BAR_RIGHT = 0.985
+_BAR_BOTTOM = 0.4
+_BAR_TOP = 0.85
+_LIGHT = 0.45  # text on a lighter colour is black
+_MOST_TICKS = 7
 _ROUND_STEPS = (1, 2, 5, 10)
 
 
@@ -25,23 +31,7 @@ class MapLegend:
         self._volume: Any = None
         self._marker = ""
         self._observed: tuple[Any, int] | None = None
-        self._title = vtk.vtkTextActor()
-        self._title.GetPositionCoordinate().SetCoordinateSystemToNormalizedViewport()
-        self._title.SetPosition(0.02, 0.985)
-        self._style(self._title.GetTextProperty()).SetVerticalJustificationToTop()
-        self._title.GetTextProperty().SetBackgroundOpacity(0.6)
-        bar = self._bar = vtk.vtkScalarBarActor()
-        bar.UnconstrainedFontSizeOn()
-        bar.SetTextPositionToPrecedeScalarBar()
-        bar.SetTextPad(-2)
-        bar.SetLabelFormat("%g")
-        bar.UseCustomLabelsOn()
-        bar.SetBarRatio(1)
-        bar.SetMaximumWidthInPixels(round(_BAR_PX * view.devicePixelRatioF()))
-        bar.SetPosition(0.9, 0.42)
-        bar.SetPosition2(0.09, 0.45)
-        self._style(bar.GetLabelTextProperty())
-        self._keys: list[Any] = []
+        self._actors: list[Any] = []
 
     def show(self, volume: Any, marker: str = "") -> None:
         """None removes the legend."""
@@ -56,16 +46,15 @@ class MapLegend:
         self._draw()
 
     def _draw(self) -> None:
-        for actor in (self._title, self._bar, *self._keys):
-            self._renderer.RemoveViewProp(actor)
-        self._keys = []
+        while self._actors:
+            self._renderer.RemoveViewProp(self._actors.pop())
         volume = self._volume
         if volume and volume.GetDisplayNode() and volume.GetDisplayNode().GetColorNode():
-            self._title.SetInput(volume.GetDescription())
-            self._renderer.AddViewProp(self._title)
+            title = self._add_text(volume.GetDescription(), _TITLE_AT)
+            title.SetVerticalJustificationToTop()
+            title.SetBackgroundOpacity(0.6)
             colours = volume.GetDisplayNode().GetColorNode().CreateLookupTableCopy()
             colours.UnRegister(None)
-            colours.SetTableRange(*sorted(display.range_of(volume)))
             if display.classes_of(self._marker):
                 self._draw_classes(colours)
             else:
@@ -73,40 +62,61 @@ class MapLegend:
         self._view.scheduleRender()
 
     def _draw_bar(self, colours: Any) -> None:
-        ticks = vtk.vtkDoubleArray()
-        for tick in round_ticks(*colours.GetTableRange()):
-            ticks.InsertNextValue(tick)
-        self._bar.SetLookupTable(colours)
-        self._bar.SetCustomLabels(ticks)
-        self._renderer.AddViewProp(self._bar)
+        steps = colours.GetNumberOfTableValues()
+        bar = vtk.vtkPlaneSource()
+        bar.SetOrigin(_BAR_LEFT, _BAR_BOTTOM, 0)
+        bar.SetPoint1(_BAR_RIGHT, _BAR_BOTTOM, 0)
+        bar.SetPoint2(_BAR_LEFT, _BAR_TOP, 0)
+        bar.SetResolution(1, steps)
+        bar.Update()
+        bar.GetOutput().GetCellData().SetScalars(colours.GetTable())
+        shares = vtk.vtkCoordinate()
+        shares.SetCoordinateSystemToNormalizedViewport()
+        mapper = vtk.vtkPolyDataMapper2D()
+        mapper.SetInputData(bar.GetOutput())
+        mapper.SetTransformCoordinate(shares)
+        mapper.TransformCoordinateUseDoubleOn()
+        actor = vtk.vtkActor2D()
+        actor.SetMapper(mapper)
+        self._add(actor)
+        limits = display.range_of(self._volume)
+        for tick in round_ticks(*limits):
+            label = self._add_text(f"{tick:g} -", (_BAR_LEFT, np.interp(tick, limits, (_BAR_BOTTOM, _BAR_TOP))))
+            label.SetJustificationToRight()
+            label.SetVerticalJustificationToCentered()
 
     def _draw_classes(self, colours: Any) -> None:
         """Those that occur, each on its colour."""
         values = array_of(self._volume.GetImageData())
-        present = {code: words for code, words in display.classes_of(self._marker).items() if (values == code).any()}
-        for row, (code, words) in enumerate(present.items(), 1):
-            colour = [0.0] * 3
-            colours.GetColor(code, colour)
-            key = vtk.vtkTextActor()
-            key.SetInput(f" {words} ")
-            key.GetPositionCoordinate().SetReferenceCoordinate(self._title.GetPositionCoordinate())
-            key.SetPosition(0, -row * _ROW_PX * self._view.devicePixelRatioF())
-            text = self._style(key.GetTextProperty())
+        classes = enumerate(display.classes_of(self._marker).items())
+        present = [(index, words) for index, (code, words) in classes if (values == code).any()]
+        for row, (index, words) in enumerate(present, 1):
+            colour = colours.GetTableValue(index)[:3]
+            text = self._add_text(f" {words} ", _TITLE_AT, down_px=row * _ROW_PX)
             text.SetVerticalJustificationToTop()
             text.SetBackgroundColor(colour)
             text.SetBackgroundOpacity(1)
-            text.SetColor((0, 0, 0) if np.mean(colour) > 0.45 else (1, 1, 1))
+            text.SetColor((0, 0, 0) if np.mean(colour) > _LIGHT else (1, 1, 1))
             text.ShadowOff()
-            self._renderer.AddViewProp(key)
-            self._keys.append(key)
 
-    def _style(self, text: Any) -> Any:
-        text.SetFontSize(round(_FONT_PX * self._view.devicePixelRatioF()))
-        text.SetColor(1, 1, 1)
-        text.BoldOff()
-        text.ItalicOff()
-        text.ShadowOn()
-        return text
+    def _add_text(self, words: str, place: tuple[float, float], down_px: int = 0) -> Any:
+        """Returns its text property."""
+        scale = self._view.devicePixelRatioF()
+        anchor = vtk.vtkCoordinate()
+        anchor.SetCoordinateSystemToNormalizedViewport()
+        anchor.SetValue(*place)
+        actor = vtk.vtkTextActor()
+        actor.SetInput(words)
+        actor.GetPositionCoordinate().SetReferenceCoordinate(anchor)
+        actor.SetPosition(0, -down_px * scale)
+        actor.GetTextProperty().SetFontSize(round(_FONT_PX * scale))
+        actor.GetTextProperty().ShadowOn()
+        self._add(actor)
+        return actor.GetTextProperty()
+
+    def _add(self, actor: Any) -> None:
+        self._renderer.AddViewProp(actor)
+        self._actors.append(actor)
 
 
 def round_ticks(low: float, high: float) -> np.ndarray:

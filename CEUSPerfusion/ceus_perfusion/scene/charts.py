@@ -19,7 +19,10 @@ _FIT_POINTS_PER_SAMPLE = 6
 _DECIBELS_SHOWN = 50  # under the highest point
 _TIME_ZERO = "CEUSPerfusion.TimeZero"
 _SIGNAL_TITLE = "CEUSPerfusion.SignalTitle"  # only where the signal is echo power
-_X, _Y, _Y_DB = "x", "y", "y_db"
+# The columns of a line's table:
+_X = "x"
+_Y = "y"
+_Y_DB = "y_db"
 
 
 class Line(NamedTuple):
@@ -53,9 +56,13 @@ def publish_curves(
         lines.append(Line(name, times_s - fitted.zero_s, curve, colour, is_points=True))
         lines.append(Line(f"{name} fit", fine_s - fitted.zero_s, fitted.predict(name, fine_s), colour))
     y_title = f"Signal ({unit})"
-    chart = publish_chart(study, key, lines, "Time (s)", y_title)
-    chart.SetAttribute(_TIME_ZERO, str(fitted.zero_s))
-    chart.SetAttribute(_SIGNAL_TITLE, y_title if is_power else None)
+    chart = study.ensure(key, f"{key.name} plot")
+    in_decibels = shows_decibels(chart)
+    with slicer.util.NodeModify(chart):
+        publish_chart(study, key, lines, "Time (s)", y_title)
+        chart.SetAttribute(_TIME_ZERO, str(fitted.zero_s))
+        chart.SetAttribute(_SIGNAL_TITLE, y_title if is_power else None)
+        show_decibels(chart, in_decibels)
 
 
 def publish_chart(study: Record, key: Key, lines: Sequence[Line], x_title: str, y_title: str) -> Any:

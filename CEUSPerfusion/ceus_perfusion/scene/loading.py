@@ -42,7 +42,7 @@ class Loader:
 
     def load_sample(self, folder: Path) -> Steps[Study]:
         def simulate(progress: Progress) -> Path:
-            from ..workflows.demo import write_sample  # on the worker, as SciPy's statistics are slow to import
+            from ..writing.demo_folder import write_sample  # on the worker, as SciPy's statistics are slow to import
 
             return write_sample(Path(folder), progress)
 

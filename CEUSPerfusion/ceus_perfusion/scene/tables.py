@@ -45,9 +45,10 @@ def fill_table(node: Any, columns: Columns) -> None:
 
 def set_table(node: Any, numbers: Columns, readable: Columns | None = None) -> None:
     """The node shows the numbers, or ``readable`` in their place."""
+    numbers = {name: [_as_written(value) for value in values] for name, values in numbers.items()}
     fill_table(node, readable or numbers)
-    node.SetAttribute(_CELLS, _as_json(readable) if readable else None)
-    node.SetAttribute(_NUMBERS, _as_json(numbers))
+    node.SetAttribute(_CELLS, json.dumps(readable) if readable else None)
+    node.SetAttribute(_NUMBERS, json.dumps(numbers))
 
 
 def publish_table(study: Record, key: Key, numbers: Columns, readable: Columns | None = None) -> None:
@@ -91,5 +92,8 @@ def restore_digits(study: Record) -> None:
             fill_table(node, json.loads(stored))
 
 
-def _as_json(columns: Columns) -> str:
-    return json.dumps(dict(columns), default=lambda array: array.tolist())
+def _as_written(value: Any) -> Any:
+    """A plain value, with the digits that our CSV files give it."""
+    if isinstance(value, np.floating):
+        return float(str(value))
+    return value.item() if isinstance(value, np.generic) else value

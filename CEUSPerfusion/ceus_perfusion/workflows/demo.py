@@ -5,10 +5,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..progress import Progress, silent
-from ..simulation import DEMO, Phantom
-from ..writing.demo_folder import write_cases, write_sample
-
-__all__ = ["DEMO", "cohort_phantom", "simulate_cohort", "write_sample"]
+from ..simulation import Phantom
+from ..writing.demo_folder import write_cases
 
 _MOST_CASES = 1000
 

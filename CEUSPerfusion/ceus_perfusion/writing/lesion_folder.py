@@ -44,7 +44,7 @@ def lesion_summary(lesion: Lesion) -> dict[str, Any]:
     return summary
 
 
-def write_lesion(lesion: Lesion, out: Path, from_scribbles: bool = False, title: str | None = None) -> None:
+def write_lesion(lesion: Lesion, out: Path, title: str | None = None) -> None:
     cine = lesion.analysis.cine
     tables: dict[str, Columns] = {"features": as_columns([lesion.row()])}
     masks = dict(lesion.outlines)
