@@ -9,7 +9,6 @@ from scipy import optimize, special, stats
 
 from ceus_perfusion import InputError, fit_curves
 from ceus_perfusion.kinetics import Status
-from ceus_perfusion.kinetics.arrival import find_arrival
 from ceus_perfusion.settings import MODEL_NAMES
 
 TIMES = np.arange(90.0)
@@ -116,7 +115,6 @@ def test_noise_has_amplitudes_but_no_times():
         (np.full(90, 7.0), Status.NO_ENHANCEMENT, "ttp"),
         (np.full(90, np.nan), Status.TOO_FEW_SAMPLES, "peak"),
         (10 + 200 * (TIMES == 40), Status.SPIKE, "ttp"),
-        (10 + 90 * ((TIMES > 10) & (TIMES < 50)) + 40 * (TIMES > 70), Status.POOR_FIT, "model_mtt"),
         (10 + 900 * stats.exponnorm(4, 87, 9).pdf(TIMES), Status.PEAK_AT_EDGE, "wash_out"),
         (10 + 9000 * stats.exponnorm(60, 20, 3).pdf(TIMES), Status.UNFINISHED_WASH_OUT, "mtt"),
     ],
@@ -124,7 +122,11 @@ def test_noise_has_amplitudes_but_no_times():
 def test_what_a_curve_cannot_tell_is_flagged_and_left_empty(curve, status, empty):
     fit = fit_curves(TIMES, curve)
     assert fit.status == status
-    assert np.isnan(fit.markers.get(empty, np.nan))
+    assert np.isnan(fit.markers[empty])
+
+
+def test_steps_are_a_poor_fit():
+    assert fit_curves(TIMES, 10 + 90 * ((TIMES > 10) & (TIMES < 50)) + 40 * (TIMES > 70)).status == Status.POOR_FIT
 
 
 def test_a_pixel_that_was_bright_from_the_start_is_not_called_unenhanced():
@@ -173,17 +175,14 @@ def test_replenishment_gives_volume_velocity_and_flow():
 
 def test_a_clip_that_starts_after_the_arrival_is_known():
     curve = noisy("emg", 1, 0.5)[0]
-    assert [find_arrival(TIMES[start:], curve[start:]).after_start for start in (0, 7, 14, 30)] == [
-        True,
-        True,
-        False,
-        False,
-    ]
+    fits = [fit_curves(TIMES[start:], curve[start:], baseline="auto") for start in (0, 7, 14)]
+    assert [fit.status for fit in fits] == [Status.GOOD, Status.GOOD, Status.NO_BASELINE]
+    assert [fit.markers["baseline"] for fit in fits] == pytest.approx([20, 20, 21], abs=1.5)
 
 
 def test_the_published_gamma_variate_has_no_arrival():
     fit = fit_curves(TIMES, 3 * TIMES**1.5 * np.exp(-TIMES / 12), "gamma-variate", baseline=0, as_published=True)
-    assert (fit.parameters, fit.markers["ttp"]) == (3, pytest.approx(18, abs=0.01))
+    assert (fit.free_parameters, fit.markers["ttp"]) == (3, pytest.approx(18, abs=0.01))
 
 
 @pytest.mark.parametrize(
@@ -210,6 +209,8 @@ def test_any_curves_give_a_status_and_no_worse_a_fit_than_a_flat_line(gaps_s, da
     assert not any(np.isinf(values).any() for values in fit.markers.values())
     assert np.isfinite(fit.markers["peak"][fitted]).all()
     assert not (fit.markers["ttp"] > times_s[-1] + 1e-3).any()
+    if model == "recirculation":  # which weighs its samples by their noise, and is no least-squares fit
+        return
     for curve, predicted in zip(curves[fitted], fit.predict(times_s)[fitted], strict=True):
         flat = np.nanmean(curve) if baseline is None else baseline
         assert np.nansum((predicted - curve) ** 2) <= 1.05 * np.nansum((curve - flat) ** 2) + 1e-3 + 1e-8 * np.nansum(

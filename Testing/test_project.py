@@ -13,7 +13,7 @@ from ceus_perfusion.cli import main
 from ceus_perfusion.cli.arguments import build_parser
 from ceus_perfusion.kinetics.markers import MARKERS
 from ceus_perfusion.kinetics.models import MODELS
-from ceus_perfusion.settings import DESCRIPTIONS, MODEL_NAMES, option
+from ceus_perfusion.settings import DESCRIPTIONS, option
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
@@ -52,7 +52,6 @@ def test_the_manual_names_every_setting_model_and_marker():
     assert [
         name for name in {*MODELS, *MARKERS} - {"baseline", "malignancy"} if f"`{name}`" not in text("methods.md")
     ] == []
-    assert tuple(MODELS) == MODEL_NAMES
     assert f"version: {__version__}" in (ROOT / "CITATION.cff").read_text()
 
 

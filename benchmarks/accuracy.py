@@ -13,8 +13,9 @@ from ceus_perfusion.settings import Settings
 from ceus_perfusion.simulation import Phantom, Scanner
 from ceus_perfusion.workflows.analysis import Analysis
 from ceus_perfusion.workflows.lesion import lesion_panes, measure_lesion
-from ceus_perfusion.workflows.maps import compute_maps, roi_curves
+from ceus_perfusion.workflows.maps import compute_maps
 from ceus_perfusion.workflows.outlining import outline_in
+from ceus_perfusion.workflows.roi_curves import roi_curves
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 FOLDER = tempfile.TemporaryDirectory()

@@ -2,16 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from ..core.columns import Columns
 from ..errors import InputError
 from ..progress import Progress
-from ..reading import Cine, Pane, read_cine
-from ..reading.masks.rois import read_mask
+from ..reading import Cine, read_cine
+from ..reading.masks.rois import Mask, MaskLike, read_mask
 from ..settings import DEFAULTS, ReadSettings, Settings, names_of
 from ..workflows.analysis import Analysis
 
@@ -20,7 +17,6 @@ if TYPE_CHECKING:
 
 type PathLike = str | os.PathLike[str]
 type CineLike = Cine | Analysis | PathLike | Sequence[PathLike]
-type MaskLike = np.ndarray | PathLike
 
 
 def analysis_of(cine: CineLike, values: Mapping[str, Any], progress: Progress) -> tuple[Analysis, Settings]:
@@ -38,32 +34,15 @@ def analysis_of(cine: CineLike, values: Mapping[str, Any], progress: Progress) -
     return Analysis(cine), settings
 
 
-def rois_of(roi: MaskLike | Mapping[str, MaskLike] | None, cine: Cine) -> dict[str, np.ndarray]:
-    """A file may hold several ROIs, with names of their own."""
+def rois_of(roi: MaskLike | Mapping[str, MaskLike] | None, cine: Cine) -> Mask:
+    """A file or an array may hold several ROIs, with names of their own."""
     if roi is None:
-        return {}
-    if isinstance(roi, Mapping):
-        return {str(name): mask_of(mask, cine, cine.contrast) for name, mask in roi.items()}
-    if isinstance(roi, str | os.PathLike):
-        return dict(read_mask(Path(roi), cine, cine.contrast).regions)
-    return {"roi": mask_of(roi, cine, cine.contrast)}
-
-
-def reference_of(mask: MaskLike | None, cine: Cine) -> np.ndarray | None:
-    return None if mask is None else mask_of(mask, cine, cine.contrast)
-
-
-def mask_of(mask: MaskLike, cine: Cine, pane: Pane) -> np.ndarray:
-    if isinstance(mask, str | os.PathLike):
-        return read_mask(Path(mask), cine, pane).union
-    drawn = np.asarray(mask) > 0
-    if drawn.shape == pane.shape:
-        return drawn
-    if drawn.shape == cine.frames.shape:
-        return pane.crop(drawn)
-    raise InputError(
-        f"The mask has shape {drawn.shape}. Give the pane's {pane.shape}, or the frame's {cine.frames.shape}."
-    )
+        return Mask({})
+    if not isinstance(roi, Mapping):
+        return read_mask(roi, cine, cine.contrast)
+    masks = {str(name): read_mask(mask, cine, cine.contrast) for name, mask in roi.items()}
+    warnings = tuple(warning for mask in masks.values() for warning in mask.warnings)
+    return Mask({name: mask.union for name, mask in masks.items()}, warnings)
 
 
 def data_frame(columns: Columns) -> "DataFrame":

@@ -10,12 +10,13 @@ import numpy as np
 from ..core.columns import as_columns
 from ..progress import Progress, silent
 from ..reading import Cine, Pane
+from ..reading.masks.rois import read_mask
 from ..settings import Settings
 from ..workflows import lesion as workflow
 from ..workflows.analysis import Analysis
 from ..workflows.outlining import Drawn, Outlines, ScribblePair, lesion_panes, main_pane, outline_panes
 from ..writing.lesion_folder import write_lesion
-from .inputs import CineLike, MaskLike, PathLike, analysis_of, data_frame, mask_of
+from .inputs import CineLike, MaskLike, PathLike, analysis_of, data_frame
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -165,4 +166,4 @@ def _drawn(roi: MaskLike | None, scribbles: ScribblesLike | None, cine: Cine, pa
     if not isinstance(scribbles, tuple | list) or len(scribbles) != 2:
         return Drawn(scribbles=np.asarray(scribbles))
     inside, outside = scribbles
-    return Drawn(scribbles=(mask_of(inside, cine, pane), mask_of(outside, cine, pane)))
+    return Drawn(scribbles=(read_mask(inside, cine, pane).union, read_mask(outside, cine, pane).union))

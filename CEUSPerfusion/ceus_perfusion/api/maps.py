@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from ..core import Region
 from ..progress import Progress, silent
 from ..workflows.analysis import Analysis
-from ..workflows.maps import Maps, RoiCurves, compute_maps, roi_curves
+from ..workflows.maps import Maps, compute_maps
+from ..workflows.roi_curves import RoiCurves, roi_curves
 from ..writing.maps_folder import write_maps
-from .inputs import CineLike, MaskLike, PathLike, analysis_of, data_frame, reference_of, rois_of
+from .inputs import CineLike, MaskLike, PathLike, analysis_of, data_frame, rois_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -38,7 +39,7 @@ class PerfusionMaps:
 
     @cached_property
     def markers(self) -> "DataFrame":
-        return data_frame(self.computed.curves.marker_table())
+        return data_frame(self.computed.marker_table())
 
     @cached_property
     def curves(self) -> "DataFrame":
@@ -57,9 +58,10 @@ class PerfusionMaps:
         ndarray of uint8
             Luminance, and 0 where the frame does not show that tissue.
         """
-        motion = self.computed.curves.aligned.motion
-        frame = range(motion.contrast.count)[index]
-        return motion.transforms[frame].resample(motion.contrast[frame], Region.whole(motion.contrast.shape))
+        aligned = self.computed.curves.aligned
+        frame = range(len(aligned.times_s))[index]
+        levels = aligned.contrast(frame)
+        return aligned.motion.transforms[frame].resample(levels, Region.whole(levels.shape))
 
     def track(self, points: ArrayLike) -> np.ndarray:
         """Follow points of the reference frame through the cine.
@@ -128,6 +130,7 @@ def mean_curves(
     analysis, given = analysis_of(cine, settings, progress)
     if given.export and "dicom" in given.export and not isinstance(cine, Analysis):
         analysis.export_source()  # refuses before the long work
-    return roi_curves(
-        analysis, rois_of(roi, analysis.cine), reference_of(reference_roi, analysis.cine), given, progress
-    )
+    rois = rois_of(roi, analysis.cine)
+    reference = rois_of(reference_roi, analysis.cine)
+    normal = None if reference_roi is None else reference.union
+    return roi_curves(analysis, rois.regions, normal, given, progress, (*rois.warnings, *reference.warnings))

@@ -85,11 +85,11 @@ def _visit(result: VisitLike, name: str) -> Visit:
     if not isinstance(result, PerfusionMaps):
         raise InputError(f"Visit {name} is a {type(result).__name__}. Save it, and give its folder.")
     curves = result.computed.curves
-    markers = curves.marker_table()
+    markers = result.computed.marker_table()
     pane = curves.analysis.cine.contrast
     summary = common.cine_summary(curves.analysis, curves.settings, pane, MapSettings, LiverSettings) | {
         "command": "maps",
-        "units": {"signal": curves.unit} | common.marker_units(markers, curves.unit),
+        "units": {"signal": curves.unit} | common.marker_units(markers, curves.unit, curves.settings.model),
         "warnings": result.warnings,
     }
     maps = {marker: result.maps[marker] for marker in PICTURED if marker in result.maps}

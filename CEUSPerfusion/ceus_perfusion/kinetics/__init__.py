@@ -1,6 +1,7 @@
-"""Curve models, the fitter and its markers."""
+"""Curve models, the fitter and its markers. It knows arrays only."""
 
 from .fit import Fit, fit_curves
-from .status import Status
+from .own_model import CurveModel
+from .status_codes import Status
 
-__all__ = ["Fit", "Status", "fit_curves"]
+__all__ = ["CurveModel", "Fit", "Status", "fit_curves"]

@@ -1,4 +1,4 @@
-"""When contrast arrives, and whether the recording starts early enough to show a baseline."""
+"""When contrast arrives in a mean curve, and how fast it rises."""
 
 from typing import NamedTuple
 
@@ -6,26 +6,26 @@ import numpy as np
 
 from .fit import fit_curves
 
-_MAX_SAMPLES = 150
-_LEAD = 0.15  # a baseline must last this share of the rise
+_MAX_SAMPLES = 400
+_LEAST_SAMPLES = 7
 
 
 class Arrival(NamedTuple):
     time_s: float  # NaN if nothing enhances; the first sample's if the contrast was already there
-    after_start: bool
+    rise_width_s: float  # the standard deviation of a Gaussian that rises as fast; NaN likewise
 
 
 def find_arrival(times_s: np.ndarray, curve: np.ndarray) -> Arrival:
-    """From a mean curve, whose noise is low. The EMG serves for every model, as its foot is the steadiest."""
+    """The EMG serves for every model, as its foot is the steadiest."""
     present = np.isfinite(curve)
-    if present.sum() < 7:
-        return Arrival(np.nan, True)
+    if present.sum() < _LEAST_SAMPLES:
+        return Arrival(np.nan, np.nan)
     bins = np.arange(0, present.sum(), present.sum() // _MAX_SAMPLES + 1)
     counts = np.diff(bins, append=present.sum())
-    binned_s, curve = (np.add.reduceat(values[present], bins) / counts for values in (times_s, curve))
-    markers = fit_curves(binned_s, curve, weights=counts, thorough=False).markers
-    if np.isnan(markers["ttp"]):
-        return Arrival(np.nan, True)
-    first_s = float(times_s[present][0])
-    arrival_s = float(np.nan_to_num(markers["arrival"], nan=first_s))
-    return Arrival(arrival_s, bool(arrival_s - first_s > _LEAD * markers["rise_time"]))
+    binned_s = np.add.reduceat(times_s[present], bins) / counts
+    binned = np.add.reduceat(curve[present], bins) / counts
+    fit = fit_curves(binned_s, binned, weights=counts, thorough=False)
+    if np.isnan(fit.markers["ttp"]):
+        return Arrival(np.nan, np.nan)
+    arrival_s = np.nan_to_num(fit.markers["arrival"], nan=times_s[present][0])
+    return Arrival(float(arrival_s), float(fit.parameters["rise_width_s"]))

@@ -12,14 +12,21 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .model import Clock, Landmarks, Model, grid
+from .model import Clock, ClosedForm, grid
+from .shapes import Landmarks
 
 type OfShape = Callable[[np.ndarray], np.ndarray]
 
 _SHAPES = 161
 _COLUMNS_PER_LOG = 72.0  # columns are even in sign(z) log(1 + |z|), since tails are long
-_ZERO_COLUMN, _COLUMNS = 168.0, 912
+_ZERO_COLUMN = 168.0
+_COLUMNS = 912
 _GAUSSIAN_RISE = 1.687  # from 10% to 90% of the peak, in standard deviations
+
+
+def after_onset(x: np.ndarray) -> np.ndarray:
+    """Just above 0 before the onset, so that logarithms stay finite."""
+    return np.maximum(x, 1e-12)
 
 
 class _Tables(NamedTuple):
@@ -30,7 +37,7 @@ class _Tables(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Bolus(Model):
+class Bolus(ClosedForm):
     name: str
     title: str
     log_density: Callable[[np.ndarray, np.ndarray], np.ndarray]  # of x and k, up to a constant
@@ -83,27 +90,31 @@ class Bolus(Model):
         for k in self.k_starts:
             breadth = self._at(self._landmarks_z, np.array(k))[3]  # at half maximum, in widths
             width_s = clock.span_s / 5
-            while width_s > max(0.25 * clock.step_s, clock.span_s / 2000):
-                if narrow == (width_s * breadth < clock.span_s / 9 or width_s < clock.span_s / 60):
+            while width_s > max(0.25 * clock.step_s, clock.recorded_s / 2000):
+                is_narrow = width_s * breadth < clock.recorded_s / 9 or width_s < clock.recorded_s / 60
+                if is_narrow == narrow:
                     stride_s = width_s * min(0.6 * breadth, 2.5)
-                    if narrow:  # only a rise that some sample sees matters
-                        half_rises_s = stride_s * np.unique(np.floor(clock.times_s / stride_s))
-                    else:
-                        half_rises_s = np.arange(clock.first_s - stride_s / 2, clock.last_s, stride_s)
-                    starts.append(grid(half_rises_s, (np.log(width_s),), (k,)))
+                    starts.append(grid(_half_rises_s(clock, stride_s, narrow), (np.log(width_s),), (k,)))
                 width_s /= 2.5
         return np.hstack(starts)
 
+    def parameters(self, theta: np.ndarray, amplitude: np.ndarray) -> dict[str, np.ndarray]:
+        return {"amplitude": amplitude, "half_rise_s": theta[0], "rise_width_s": np.exp(theta[1]), "k": theta[2]}
+
     def _row(self, k: np.ndarray) -> np.ndarray:
+        """Of the tables, between whole rows."""
         return (k - self.k_range[0]) * ((_SHAPES - 1) / (self.k_range[1] - self.k_range[0]))
 
     def _at(self, by_shape: np.ndarray, k: np.ndarray) -> np.ndarray:
+        """Rows that hold one value for each tabled k, interpolated at these."""
         row = self._row(k)
         below = np.clip(row.astype(np.intp), 0, _SHAPES - 2)
-        by_shape, share = by_shape.astype(row.dtype), row - below.astype(row.dtype)
+        by_shape = by_shape.astype(row.dtype)
+        share = row - below.astype(row.dtype)
         return by_shape.take(below, axis=1) + share * np.diff(by_shape).take(below, axis=1)
 
     def _locate(self, times_s: np.ndarray, theta: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
+        """Minus the standard time, and its column and row in the tables. In place, since this is the inner loop."""
         minus_z = (theta[0] - times_s).astype(np.float32, copy=False)
         minus_z *= np.exp(-theta[1])
         column = np.abs(minus_z)
@@ -157,6 +168,12 @@ class Bolus(Model):
         area = np.cumulative_sum((value[:, 1:] + value[:, :-1]) * (np.diff(z) / 2), axis=1, include_initial=True)
         by_shape, slope = np.gradient(value, self._ks[1] - self._ks[0], z)
         return _Tables(*(table.astype(np.float32) for table in (value, slope, by_shape, area)))
+
+
+def _half_rises_s(clock: Clock, stride_s: float, narrow: bool) -> np.ndarray:
+    if narrow or clock.recorded_s < clock.span_s:  # only a rise that some sample sees matters
+        return stride_s * np.unique(np.floor(clock.times_s / stride_s))
+    return np.arange(clock.first_s - stride_s / 2, clock.last_s, stride_s)
 
 
 def _look_up(table: np.ndarray, place: tuple[np.ndarray, np.ndarray], out: np.ndarray | None = None) -> np.ndarray:

@@ -26,7 +26,8 @@ class Prepared:
         weighted = np.empty(curves.shape, curves.dtype)
         mean, scale, variance, headroom = np.empty((4, len(curves)), curves.dtype)
         for piece in pieces(*curves.shape):
-            values, each = np.ascontiguousarray(curves[piece]), weights[piece] if weights.ndim == 2 else weights
+            values = np.ascontiguousarray(curves[piece])
+            each = weights[piece] if weights.ndim == 2 else weights
             lowest = np.minimum.reduceat(values.ravel(), np.arange(0, values.size, values.shape[1]))
             mean[piece] = np.vecdot(values, each)
             # A baseline is not negative, unless the curve is.
@@ -35,7 +36,9 @@ class Prepared:
             centred = values - mean[piece, None]
             centred *= 1 / scale[piece, None]
             variance[piece] = np.vecdot(np.multiply(centred, each, out=weighted[piece]), centred)
-        self._mean, self._scale, self._level = mean, scale, level
+        self._mean = mean
+        self._scale = scale
+        self._level = level
         self.batch = Batch(weighted, weights, variance, headroom / scale, level is not None)
 
     def solution(self, estimate: Estimate) -> Solution:
@@ -43,15 +46,29 @@ class Prepared:
         if self._level is not None:
             baseline[:] = self._level
         error, variance = np.stack([estimate.error, self.batch.variance]) * self._scale.astype(float) ** 2
-        theta, amplitude = estimate.theta.astype(baseline.dtype), estimate.amplitude * self._scale
+        theta = estimate.theta.astype(baseline.dtype)
+        amplitude = estimate.amplitude * self._scale
         return Solution(theta, amplitude, baseline, error, variance, self._samples.copy())
 
 
-def bridged(curves: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Each gap filled from its two sides. That only finds a start: exact steps give these samples no weight."""
-    indices, last = np.arange(curves.shape[1], dtype=np.int32), curves.shape[1] - 1
+def bridged(curves: np.ndarray) -> np.ndarray:
+    """Curves by times, with each missing sample filled from the nearest on its two sides. An empty curve is 0."""
+    gappy = np.flatnonzero(~is_whole(curves))
+    if not gappy.size:
+        return curves
+    present = np.isfinite(curves[gappy])
+    last = curves.shape[1] - 1
+    indices = np.arange(last + 1, dtype=np.int32)
     before = np.maximum.accumulate(np.where(present, indices, -1), axis=1)
     after = np.minimum.accumulate(np.where(present, indices, last + 1)[:, ::-1], axis=1)[:, ::-1]
-    known, firsts = np.where(present, curves, 0).ravel(), np.arange(0, curves.size, last + 1)[:, None]
-    left, right = np.where(before < 0, after, before), np.where(after > last, before, after)
-    return (known.take(firsts + left.clip(0, last)) + known.take(firsts + right.clip(0, last))) / 2
+    left = np.where(before < 0, after, before).clip(0, last)
+    right = np.where(after > last, before, after).clip(0, last)
+    known = np.where(present, curves[gappy], 0)
+    filled = curves.copy()
+    filled[gappy] = (np.take_along_axis(known, left, axis=1) + np.take_along_axis(known, right, axis=1)) / 2
+    return filled
+
+
+def is_whole(curves: np.ndarray) -> np.ndarray:
+    """Whether each curve has all its samples. A product finds that faster than a test of each."""
+    return np.isfinite(curves @ np.full(curves.shape[1], 1 / curves.shape[1], curves.dtype))

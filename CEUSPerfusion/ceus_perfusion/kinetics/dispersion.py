@@ -5,14 +5,13 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from ..reading.cine import Spacing
 from ..sampling.series import Series
 
 RING_MM = (1.0, 2.5)
 _CELL_MM = 0.4  # curves are pooled to about the size of a speckle grain, which also keeps the ring small
 
 
-def dispersion(series: Series, spacing_mm: Spacing) -> np.ndarray:
+def dispersion(series: Series, spacing_mm: tuple[float, ...]) -> np.ndarray:
     """The mean correlation with the ring's curves, the size of the series' box."""
     cell_px = np.maximum(np.rint(_CELL_MM / np.array(spacing_mm)), 1).astype(int)
     size = np.maximum(series.region.shape // cell_px, 1)

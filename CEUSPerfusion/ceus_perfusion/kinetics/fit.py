@@ -1,122 +1,268 @@
 """``fit_curves``: one batched fitter for every model."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..progress import Progress, silent
 from ..threads import in_threads
-from .curves import Solution
-from .markers import OWN_TIMES, read_markers
+from .least_squares import LeastSquares
+from .markers import OWN_TIMES, needs_of
 from .model import Model
-from .models import MODELS, PUBLISHED_MODELS
-from .search import Search
+from .models import model_of
+from .problem import Answer, Baseline, Family, Problem
+from .recirculation.batch import BatchFitter
+from .recirculation.model import Recirculation
+from .recirculation.single import SingleFitter
+from .shapes import Shapes
 from .status import judge
-from .uncertainty import standard_errors
+from .streaks import find_streaks
 
 FEW_CURVES = 32  # up to this many are solved to convergence, from several starts
+SPIKE_WIDTH_S = 3.0  # a single bubble lingers for less
 _VALUES_PER_BLOCK = 2_100_000
-_CURVES_PER_BLOCK = 3_000, 24_000  # least and most; OpenCV's look-ups take under 32,767
+_LEAST_PER_BLOCK = 3_000  # curves
+_MOST_PER_BLOCK = 24_000  # OpenCV's look-ups take under 32,767
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """``markers`` have the curves' shape less the time axis. Their times count from time zero."""
+    """What `fit_curves` returns.
 
-    model: Model
+    Attributes
+    ----------
+    markers : dict of str to ndarray
+        Each has the curves' shape less the time axis. Times count from time zero. NaN is no value.
+    parameters : dict of str to ndarray
+        The fitted ``amplitude`` and ``baseline``, and the model's own parameters by name.
+    status : ndarray of uint8
+        0 where the fit is good. The manual lists the other codes.
+    """
+
+    model: Model | Recirculation
     markers: dict[str, np.ndarray]
-    theta: np.ndarray
-    amplitude: np.ndarray
-    parameters: int  # how many were fitted
-    origin_s: float  # theta's times count from here
+    free_parameters: int
+    origin_s: float  # the family's times count from here
+    family: Family
+    state: np.ndarray  # of each curve, after a first axis
 
     @property
     def status(self) -> np.ndarray:
         return self.markers["status"]
 
+    @property
+    def amplitude(self) -> np.ndarray:
+        return self.state[0, ...]
+
+    @property
+    def shapes(self) -> Shapes:
+        """The curves in a flat list, of amplitude 1 and with times from ``origin_s``."""
+        return self.family.shapes(self.state.reshape(len(self.state), -1))
+
+    @cached_property
+    def parameters(self) -> dict[str, np.ndarray]:
+        named = self.family.parameters(self.state.reshape(len(self.state), -1))
+        shaped = {name: values.reshape(self.state.shape[1:]) for name, values in named.items()}
+        return shaped | {"baseline": self.markers["baseline"]}
+
     def part(self, which: Any) -> "Fit":
         markers = {name: values[which] for name, values in self.markers.items()}
-        return replace(self, markers=markers, theta=self.theta[:, which], amplitude=self.amplitude[which])
+        return replace(self, markers=markers, state=self.state[:, which])
 
-    def predict(self, times_s: Any, which: Any = ...) -> np.ndarray:
-        """The fitted curves, baseline included, at times on the clock that was fitted. ``which`` indexes the curves."""
-        theta = self.theta[:, which].astype(float)
-        shape = self.model.shape(np.asarray(times_s, float) - self.origin_s, theta[..., None])
-        return self.markers["baseline"][..., None][which] + self.amplitude[..., None][which] * shape
+    def predict(self, times_s: ArrayLike, which: Any = ...) -> np.ndarray:
+        """The fitted curves, baseline included.
+
+        Parameters
+        ----------
+        times_s : array_like
+            On the clock that was fitted.
+        which : index, optional
+            Of the curves. Default: all.
+
+        Returns
+        -------
+        ndarray
+            With time on the last axis.
+        """
+        state = np.moveaxis(np.moveaxis(self.state, 0, -1)[..., None, :][which][..., 0, :], -1, 0)
+        times_s = np.atleast_1d(np.asarray(times_s, float)) - self.origin_s
+        with np.errstate(all="ignore"):
+            shapes = self.family.values(times_s, state.reshape(len(state), -1)).reshape(*state.shape[1:], len(times_s))
+        return self.markers["baseline"][..., None][which] + state[0, ..., None] * shapes
 
 
 def fit_curves(
-    times_s: Any,
+    times_s: ArrayLike,
     curves: Any,
-    model: str = "emg",
+    model: str | Model = "emg",
     threads: int | None = None,
     *,
-    weights: Any = None,
-    baseline: float | None = None,
+    weights: ArrayLike | None = None,
+    baseline: Baseline = None,
     time_zero_s: float | None = None,
     span_s: tuple[float, float] | None = None,
     errors: bool = False,
-    saturated: Any = False,
+    skip_streaks: bool = False,
+    saturated: ArrayLike = False,
+    narrowest_s: float = 0.0,
     as_published: bool = False,
     thorough: bool | None = None,
     progress: Progress = silent,
 ) -> Fit:
-    """Fit a model to curves with time on the last axis, by least squares. NaN marks a missing sample.
+    """Fit baseline + amplitude x a model's shape to any number of curves.
 
-    ``weights`` has one value per time. ``baseline`` holds the baseline at a level. Markers are read over ``span_s``,
-    by default that of the times, and count from ``time_zero_s``, by default the clock's zero. For replenishment
-    ``time_zero_s`` is the end of the flash, by default the first time. ``errors`` adds a ``NAME_se`` to each marker.
+    Parameters
+    ----------
+    times_s : array_like, shape (samples,)
+    curves : array_like, shape (..., samples)
+        NaN marks a missing sample.
+    model : str or CurveModel
+        A built-in model's name, such as "recirculation", or your own.
+    threads : int, optional
+        Default: one per core.
+    weights : array_like, shape (samples,), optional
+    baseline : float or "auto", optional
+        A level holds it there, and "auto" measures it before each curve's arrival. Default: it is fitted.
+    time_zero_s : float, optional
+        What times count from. Default: the clock's zero. For replenishment it is the end of the flash, and by default
+        the first time.
+    span_s : (float, float), optional
+        What markers are read over. Default: the span of the times.
+    errors : bool
+        Add a ``NAME_se`` to each marker.
+    skip_streaks : bool
+        Leave out single samples that lie far above both their neighbours.
+    saturated : array_like of bool, optional
+        Curves to be given that status.
+    narrowest_s : float
+        A peak under this width is a spike. One that a single sample shows always is.
+    as_published : bool
+        Use the papers' forms of their models.
+    thorough : bool, optional
+        Solve each curve by itself, to convergence. Default: for up to 32 curves.
+    progress : callable, optional
+        Called as ``progress(stage, fraction)``. It may raise to cancel.
+
+    Returns
+    -------
+    Fit
     """
-    chosen = _model_named(model, as_published)
-    curves = curves if hasattr(curves, "shape") and not hasattr(curves, "iloc") else np.asarray(curves, float)
-    held = baseline is not None
-    parameters = len(chosen.cell) + 2 - held - chosen.peaks_at_maximum
-    times_s, weights, order = _checked(times_s, weights, curves.shape, parameters, model)
-    zero_s = time_zero_s if time_zero_s is not None else 0.0 if chosen.washes_out else float(times_s[0])
-    origin_s = zero_s if chosen.counts_from_zero else float(times_s[0])  # small times suit float32
-    start_s, end_s = span_s or (times_s[0], times_s[-1])
-    span, times_s = (float(start_s - origin_s), float(end_s - origin_s)), times_s - origin_s
-
+    chosen = model_of(model, as_published)
+    if hasattr(curves, "iloc") or not hasattr(curves, "shape"):  # else it is an array, or stands in for one
+        curves = np.asarray(curves, float)
+    baseline = _checked_baseline(baseline)
+    parameters = chosen.free_parameters(fixed_baseline=isinstance(baseline, float))
+    times_s, weights, order = _checked(times_s, weights, curves.shape, parameters, chosen.name)
     flat = curves if len(curves.shape) == 2 else curves.reshape(-1, curves.shape[-1])
     count = flat.shape[0]
-    saturated = np.broadcast_to(saturated, curves.shape[:-1]).reshape(-1)
-    thorough = count <= FEW_CURVES if thorough is None else thorough
-    search = Search(chosen, times_s, weights, baseline, count)
+
+    zero_s = time_zero_s
+    if zero_s is None:
+        zero_s = 0.0 if chosen.washes_out else float(times_s[0])
+    origin_s = zero_s if chosen.counts_from_zero else float(times_s[0])
+    start_s, end_s = span_s or (times_s[0], times_s[-1])
+    if as_published:
+        narrowest_s = min(SPIKE_WIDTH_S, (end_s - start_s) / 10)
+    if thorough is None:
+        thorough = count <= FEW_CURVES
+    problem = Problem(
+        times_s - origin_s,
+        weights,
+        (float(start_s - origin_s), float(end_s - origin_s)),
+        (min(start_s, times_s[0]) - origin_s, max(end_s, times_s[-1]) - origin_s),
+        baseline,
+        errors,
+        thorough,
+        as_published,
+        narrowest_s,
+    )
+    fitter = _fitter(chosen, problem)
+    flags = np.broadcast_to(saturated, curves.shape[:-1]).reshape(-1) if count else np.zeros(1, bool)
+
+    def read(block: slice) -> np.ndarray:
+        values = flat[block][:, order] if count else np.full((1, len(times_s)), np.nan)
+        values = values.astype(np.float64 if thorough else np.float32, copy=False)
+        return np.where(find_streaks(times_s, values), np.nan, values) if skip_streaks else values
 
     def fit_block(block: slice) -> dict[str, np.ndarray]:
-        values = flat[block][:, order] if count else np.full((1, len(times_s)), np.nan)
         with np.errstate(all="ignore"):  # flat and empty curves divide by zero; their status says so
-            solution = search.solve(values, thorough)
-            markers = read_markers(chosen, solution.theta, solution.amplitude, span)
-            markers |= {"baseline": solution.baseline, "adj_r2": _adjusted_r2(solution, parameters)}
-            flags = saturated[block] if count else np.zeros(1, bool)
-            status = judge(chosen, values, solution, markers, parameters, times_s, span, flags, held)
-            if errors:
-                found = standard_errors(chosen, solution, values, times_s, weights, held, search.bounds, span)
-                markers |= {f"{name}_se": np.where(np.isnan(markers[name]), np.nan, found[name]) for name in found}
-        for name in OWN_TIMES:
+            values = read(block)
+            answer = fitter.answer(values)
+            markers = _supported(chosen, problem, answer, values, flags[block], parameters)
+        for name in markers.keys() & OWN_TIMES:
             markers[name] = markers[name].astype(float) + (origin_s - zero_s)
-        return markers | {"status": status, "theta": solution.theta, "amplitude": solution.amplitude}
+        return markers | {"": answer.state}
 
-    most = min(_CURVES_PER_BLOCK[1], _VALUES_PER_BLOCK // len(times_s) + 1)
-    pairs = count // (2 * most) + 1  # an even number of equal blocks keeps two cores busy to the end
-    size = max(-(-count // (2 * pairs)), min(_CURVES_PER_BLOCK[0], most))
-    blocks = [slice(start, start + size) for start in range(0, max(count, 1), size)]
-    found = in_threads(fit_block, blocks, threads, progress, "Fitting curves")
+    if not thorough and not isinstance(fitter, SingleFitter):
+        with np.errstate(all="ignore"):
+            fitter.learn(read(slice(None, None, _stride(count, fitter.sample_size))))
+    found = in_threads(fit_block, _blocks(count, len(times_s)), threads, progress, "Fitting curves")
     joined = {}
     for name in list(found[0]):
         values = np.concatenate([block.pop(name) for block in found], axis=-1)[..., :count]
         joined[name] = values.reshape(values.shape[:-1] + curves.shape[:-1])
-    theta, amplitude = joined.pop("theta"), joined.pop("amplitude")
-    return Fit(chosen, joined, theta, amplitude, parameters, origin_s)
+    state = joined.pop("")
+    return Fit(chosen, joined, parameters, origin_s, fitter.family, state)
 
 
-def _model_named(name: str, as_published: bool) -> Model:
-    if name not in MODELS:
-        raise InputError(f"There is no model {name!r}. Give one of {', '.join(MODELS)}.")
-    return (PUBLISHED_MODELS if as_published else MODELS)[name]
+def _fitter(model: Model | Recirculation, problem: Problem) -> LeastSquares | SingleFitter | BatchFitter:
+    if not isinstance(model, Recirculation):
+        return LeastSquares(model, problem)
+    return SingleFitter(model, problem) if problem.thorough else BatchFitter(model, problem)
+
+
+def _supported(
+    model: Model | Recirculation,
+    problem: Problem,
+    answer: Answer,
+    curves: np.ndarray,
+    saturated: np.ndarray,
+    parameters: int,
+) -> dict[str, np.ndarray]:
+    """The markers with their status and errors, less those that would be numbers from noise or from extrapolation."""
+    status, lacking = judge(problem, answer, curves, saturated, parameters, model.washes_out)
+    markers = answer.markers | {"adj_r2": _adjusted_r2(answer, parameters)}
+    errors = {}
+    for name, values in markers.items():
+        lacks = [where for need, where in lacking.items() if need in needs_of(name)]
+        markers[name] = np.where(np.logical_or.reduce(lacks) | np.isinf(values), np.nan, values)
+        if name in answer.errors:
+            errors[f"{name}_se"] = np.where(np.isnan(markers[name]), np.nan, answer.errors[name])
+    return markers | errors | {"status": status}
+
+
+def _adjusted_r2(answer: Answer, parameters: int) -> np.ndarray:
+    varies = answer.variance > 1e-10 * answer.markers["baseline"] ** 2
+    unexplained = np.where(varies, answer.error / answer.variance, 1)
+    adjusted = 1 - unexplained * (answer.samples - 1) / (answer.samples - parameters - 1)
+    return adjusted.astype(answer.state.dtype)
+
+
+def _stride(count: int, wanted: int) -> int:
+    """An odd one, so that a picture's rows are not all sampled at the same columns."""
+    return max(count // wanted, 1) | 1
+
+
+def _blocks(count: int, samples: int) -> list[slice]:
+    most = min(_MOST_PER_BLOCK, _VALUES_PER_BLOCK // samples + 1)
+    pairs = count // (2 * most) + 1  # an even number of equal blocks keeps two cores busy to the end
+    size = max(math.ceil(count / (2 * pairs)), min(_LEAST_PER_BLOCK, most))
+    return [slice(start, start + size) for start in range(0, max(count, 1), size)]
+
+
+def _checked_baseline(baseline: Any) -> Baseline:
+    if baseline is None or baseline == "fit":
+        return None
+    if baseline == "auto":
+        return "auto"
+    if isinstance(baseline, str) or not np.isfinite(baseline):
+        raise InputError(f"baseline is {baseline!r}. Give a level, 'auto' or 'fit'.")
+    return float(baseline)
 
 
 def _checked(
@@ -138,9 +284,3 @@ def _checked(
     if np.array_equal(order, np.arange(len(times_s))):
         order = slice(None)
     return times_s[order], weights[order], order
-
-
-def _adjusted_r2(solution: Solution, parameters: int) -> np.ndarray:
-    unexplained = np.where(solution.variance > 1e-10 * solution.baseline**2, solution.error / solution.variance, 1)
-    adjusted = 1 - unexplained * (solution.samples - 1) / (solution.samples - parameters - 1)
-    return adjusted.astype(solution.amplitude.dtype)

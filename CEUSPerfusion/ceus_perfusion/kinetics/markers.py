@@ -1,110 +1,118 @@
-"""The markers: each described once, and all read off the fitted curve less its baseline."""
+"""The markers. Each is one entry here: its name, its unit, how it is read, and what the recording must show for it."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
+from ..core import Quantity
+from . import liver
 from .model import Model
+from .models import MODELS
+from .reading import Reading
+from .status_codes import Needs, Status
 
 
 @dataclass(frozen=True)
-class Marker:
-    title: str
-    unit_pattern: str  # {} stands for the signal's unit
-    abbreviation: str = ""  # VueBox's, which holds on the linear scale only
-
-    def unit(self, signal_unit: str) -> str:
-        return self.unit_pattern.format(signal_unit)
-
-    def ucum(self, signal_unit: str) -> str:
-        signal = {"grey level": "{greylevel}", "a.u.": "[arb'U]"}.get(signal_unit, signal_unit)
-        return {"code": "1", "1/s": "/s"}.get(self.unit_pattern, self.unit(signal).replace(" ", "."))
-
-    @property
-    def is_amplitude(self) -> bool:
-        return "{}" in self.unit_pattern
+class Marker(Quantity):
+    read: Callable[[Reading], np.ndarray] | None = None  # None where a model or the fitter gives it
+    needs: Needs = Needs.NOTHING
+    is_moment: bool = False  # on the clock, as opposed to a duration
+    is_main: bool = False  # it is pictured, set against the reference, and summarised over each ROI's pixels
 
 
-MARKERS = {
-    "peak": Marker("Peak enhancement", "{}", "PE"),
-    "ttp": Marker("Time to peak", "s", "TTP"),
-    "tmsp": Marker("Time to maximum slope", "s"),
-    "wash_in": Marker("Wash-in rate", "{}/s", "WiR"),
-    "wash_out": Marker("Wash-out rate", "{}/s", "WoR"),
-    "auc": Marker("Area under the curve", "{} s"),
-    "msi": Marker("Mean slope of increase", "{}/s"),
-    "arrival": Marker("Arrival time", "s"),
-    "departure": Marker("Departure time", "s"),
-    "rise_time": Marker("Rise time", "s", "RT"),
-    "fall_time": Marker("Fall time", "s", "FT"),
-    "mtt": Marker("Mean transit time", "s", "mTTl"),
-    "fwhm": Marker("Width at half maximum", "s"),
-    "wash_in_auc": Marker("Wash-in area", "{} s", "WiAUC"),
-    "wash_out_auc": Marker("Wash-out area", "{} s", "WoAUC"),
-    "wash_in_out_auc": Marker("Wash-in and wash-out area", "{} s", "WiWoAUC"),
-    "perfusion_index": Marker("Wash-in perfusion index", "{}", "WiPI"),
-    "model_mtt": Marker("Model's mean transit time", "s"),
-    "ldrw_kappa": Marker("LDRW dispersion parameter", "1/s"),
-    "volume": Marker("Relative blood volume", "{}"),
-    "velocity": Marker("Refilling rate", "1/s"),
-    "flow": Marker("Relative blood flow", "{}/s"),
-    "baseline": Marker("Baseline", "{}"),
-    "adj_r2": Marker("Adjusted R\N{SUPERSCRIPT TWO}", "1"),
-    "status": Marker("Fit status", "code"),
-    "dispersion": Marker("Dispersion (ring correlation)", "1"),
-    "pattern": Marker("Pattern against the reference", "code"),
-    "malignancy": Marker("Probability of malignancy", "1"),
-}
-NEED_RISE = ("arrival", "rise_time", "msi", "wash_in_auc", "perfusion_index", "wash_in_out_auc", "mtt", "fwhm")
-NEED_WASH_OUT = ("departure", "fall_time", "mtt", "model_mtt", "fwhm", "wash_out_auc", "wash_in_out_auc")
-OWN_TIMES = ("ttp", "tmsp", "arrival", "departure")  # moments on the clock, as opposed to durations
-_DERIVED = {"se": "standard error", "ratio": "ratio", "difference": "difference"}
+_WHOLE_PASS = Needs.ARRIVAL | Needs.HALF_FALL
+# fmt: off
+_MARKERS = (
+    Marker("peak", "Peak enhancement", "{}", "PE", read=lambda curve: curve.peak, is_main=True),
+    Marker("ttp", "Time to peak", "s", "TTP",
+           read=lambda curve: curve.peak_s, needs=Needs.PEAK, is_moment=True, is_main=True),
+    Marker("tmsp", "Time to maximum slope", "s",
+           read=lambda curve: curve.steepest_rise_s, needs=Needs.PEAK | Needs.RISE, is_moment=True, is_main=True),
+    Marker("wash_in", "Wash-in rate", "{}/s", "WiR",
+           read=lambda curve: curve.rising_slope, needs=Needs.RISE, is_main=True),
+    Marker("wash_out", "Wash-out rate", "{}/s", "WoR",
+           read=lambda curve: curve.falling_slope, needs=Needs.FALL, is_main=True),
+    Marker("auc", "Area under the curve", "{} s", read=lambda curve: curve.area, is_main=True),
+    Marker("msi", "Mean slope of increase", "{}/s",
+           read=lambda curve: (curve.peak - curve.at_arrival) / curve.rise_s, needs=Needs.ARRIVAL, is_main=True),
+    Marker("arrival", "Arrival time", "s", read=lambda curve: curve.arrival_s, needs=Needs.ARRIVAL, is_moment=True),
+    Marker("departure", "Departure time", "s",
+           read=lambda curve: curve.departure_s, needs=Needs.HALF_FALL, is_moment=True),
+    Marker("rise_time", "Rise time", "s", "RT", read=lambda curve: curve.rise_s, needs=Needs.ARRIVAL, is_main=True),
+    Marker("fall_time", "Fall time", "s", "FT",
+           read=lambda curve: curve.departure_s - curve.peak_s, needs=Needs.HALF_FALL),
+    Marker("mtt", "Mean transit time", "s", "mTTl",
+           read=lambda curve: curve.landmarks.centroid - curve.arrival_s, needs=_WHOLE_PASS | Needs.TAIL, is_main=True),
+    Marker("fwhm", "Width at half maximum", "s",
+           read=lambda curve: curve.landmarks.half_fall - curve.landmarks.half_rise, needs=_WHOLE_PASS),
+    Marker("wash_in_auc", "Wash-in area", "{} s", "WiAUC", read=lambda curve: curve.rising_area, needs=Needs.ARRIVAL),
+    Marker("wash_out_auc", "Wash-out area", "{} s", "WoAUC",
+           read=lambda curve: curve.falling_area, needs=Needs.HALF_FALL),
+    Marker("wash_in_out_auc", "Wash-in and wash-out area", "{} s", "WiWoAUC",
+           read=lambda curve: curve.rising_area + curve.falling_area, needs=_WHOLE_PASS),
+    Marker("perfusion_index", "Wash-in perfusion index", "{}", "WiPI",
+           read=lambda curve: curve.rising_area / curve.rise_s, needs=Needs.ARRIVAL),
+    # Of some models only:
+    Marker("model_mtt", "Model's mean transit time", "s", needs=Needs.TAIL),
+    Marker("ldrw_kappa", "LDRW dispersion parameter", "1/s"),
+    Marker("volume", "Relative blood volume", "{}", is_main=True),
+    Marker("velocity", "Refilling rate", "1/s", is_main=True),
+    Marker("flow", "Relative blood flow", "{}/s", is_main=True),
+    # Of the fit:
+    Marker("baseline", "Baseline", "{}"),
+    Marker("adj_r2", "Adjusted R\N{SUPERSCRIPT TWO}", "1"),
+    Marker("status", "Fit status", "code", codes={int(code): code.words for code in Status}),
+    # From no model:
+    Marker("measured_peak", "Measured peak", "{}"),
+    Marker("measured_ttp", "Measured time to peak", "s", is_moment=True),
+    Marker("measured_auc", "Measured area", "{} s"),
+    Marker("perfused_fraction", "Perfused fraction", "1"),
+    Marker("dispersion", "Correlation with the surroundings (high is little dispersion)", "1"),
+    Marker("malignancy", "Probability of malignancy", "1"),
+)
+# fmt: on
+MARKERS = {marker.key: marker for marker in _MARKERS}
+MAIN_MARKERS = tuple(marker.key for marker in _MARKERS if marker.is_main)
+OWN_TIMES = tuple(marker.key for marker in _MARKERS if marker.is_moment)
 
 
-def describe(name: str) -> Marker:
-    """Also for ``NAME_se``, ``NAME_ratio``, ``NAME_difference``, and for a later flash's ``flash2_NAME``."""
-    if name.startswith("flash"):
-        flash, name = name.removeprefix("flash").split("_", 1)
-        marker = describe(name)
-        return Marker(f"{marker.title}, flash {flash}", marker.unit_pattern)
-    stem, _, suffix = name.rpartition("_")
-    if suffix in _DERIVED:
-        return Marker(
-            f"{describe(stem).title}, {_DERIVED[suffix]}", "1" if suffix == "ratio" else describe(stem).unit_pattern
-        )
-    return MARKERS[name]
+def read_markers(curves: Reading) -> dict[str, np.ndarray]:
+    return {marker.key: marker.read(curves) for marker in _MARKERS if marker.read}
 
 
-def read_markers(
-    model: Model, theta: np.ndarray, amplitude: np.ndarray, span_s: tuple[float, float]
-) -> dict[str, np.ndarray]:
-    """Every marker as the model gives it, whether or not the recording supports it. Extremes lie within the span."""
-    marks = model.landmarks(theta)
-    ends_s = np.full((2, len(amplitude)), np.array(span_s)[:, None], theta.dtype)
-    extremes_s = np.clip(np.nan_to_num([marks.steepest_rise, marks.peak, marks.steepest_fall], nan=span_s[1]), *span_s)
-    rise_s, peak_s, _ = extremes_s
-    values, slopes = model.value_and_slope(extremes_s, theta)
-    tangents_s = np.nan_to_num(extremes_s[::2] - values[::2] / slopes[::2], posinf=0, neginf=0)
-    arrival_s, departure_s = tangents_s
-    at_arrival = model.value_and_slope(tangents_s[:1], theta)[0][0]
-    to_start, to_end, to_arrival, to_departure, to_peak = model.area(np.vstack([ends_s, tangents_s, peak_s]), theta)
-    rise_time_s, wash_in_auc = peak_s - arrival_s, amplitude * (to_peak - to_arrival)
-    return {
-        "peak": amplitude * values[1],
-        "ttp": peak_s,
-        "tmsp": rise_s,
-        "wash_in": amplitude * slopes[0],
-        "wash_out": amplitude * slopes[2],
-        "auc": amplitude * (to_end - to_start),
-        "msi": amplitude * (values[1] - at_arrival) / rise_time_s,
-        "arrival": arrival_s,
-        "departure": departure_s,
-        "rise_time": rise_time_s,
-        "fall_time": departure_s - peak_s,
-        "mtt": marks.centroid - arrival_s,
-        "fwhm": marks.half_fall - marks.half_rise,
-        "wash_in_auc": wash_in_auc,
-        "wash_out_auc": amplitude * (to_departure - to_peak),
-        "wash_in_out_auc": amplitude * (to_departure - to_arrival),
-        "perfusion_index": wash_in_auc / rise_time_s,
-    } | model.own_markers(theta, amplitude)
+def needs_of(name: str) -> Needs:
+    """An amplitude has a value even without a bolus: next to none."""
+    marker = MARKERS.get(name)  # None for a parameter of a user's model
+    if marker is None:
+        return Needs.ANY_SAMPLES | Needs.BOLUS
+    if marker.is_amplitude or name == "adj_r2":
+        return Needs.ANY_SAMPLES | marker.needs
+    return Needs.ANY_SAMPLES | Needs.BOLUS | marker.needs
+
+
+def flash_prefix(flash: int) -> str:
+    """What starts the names of the markers after a flash, counted from 1."""
+    return f"flash{flash}_" if flash > 1 else ""
+
+
+def describe(name: str, model: object = None) -> Quantity:
+    """Of any map or column, also ``NAME_se``, ``NAME_ratio``, ``NAME_difference`` and ``flash2_NAME``.
+
+    A user's ``model`` adds its own. An unknown name raises KeyError.
+    """
+    catalogue = _catalogue(model.own_quantities if isinstance(model, Model) else ())
+    if name not in catalogue and (later := re.fullmatch(r"flash(\d+)_(.+)", name)):
+        quantity = catalogue[later[2]]
+        return replace(quantity, key=name, title=f"{quantity.title}, flash {later[1]}", abbreviation="")
+    return catalogue[name]
+
+
+@cache
+def _catalogue(own: tuple[Quantity, ...]) -> dict[str, Quantity]:
+    built_in = [quantity for model in MODELS.values() for quantity in model.own_quantities]
+    named = [*built_in, *own, *liver.QUANTITIES, *_MARKERS]
+    derived = [each for quantity in named for each in (quantity.standard_error(), quantity.relative())]
+    return {quantity.key: quantity for quantity in (*derived, *named)}

@@ -1,22 +1,26 @@
 """Finds each curve's best parameters: a global start, steps on the lattice, then exact steps where they matter."""
 
+import math
 from functools import cached_property
 from threading import Lock
 
 import numpy as np
 
 from .bolus import Bolus
-from .curves import Prepared, Solution, bridged
+from .curves import Prepared, Solution, bridged, is_whole
 from .lattice import Lattice
 from .model import Clock, Model
-from .solver import Batch, Estimate, Precision, descend, exact_moments
+from .solver import Batch, Estimate, Precision, descend, descend_from_each
 from .starts import Starts
 
 _ON_LATTICE = Precision(steps=12, gain=1e-3, last_gain=0.1)
 _POLISH = Precision(steps=20, gain=1e-3, last_gain=0.1)
 _CONVERGE = Precision(steps=50, gain=1e-6, last_gain=1e-6)
 _MAX_LATTICE_SAMPLES = 160
-_COARSE, _FINE = 2.0, 0.5  # lattices for noisy curves and for very clean ones, in cells of the model
+# The lattices' spacings, in cells of the model:
+_COARSE = 2.0  # for noisy curves
+_USUAL = 1.0
+_FINE = 0.5  # for very clean ones
 # Shares of a curve's variance left unexplained:
 _BARELY_STARTED = 0.6  # by the best start; above, the coarse lattice will do
 _NOISY = 0.45  # above, it may have several minima, and the narrow starts are tried too
@@ -29,17 +33,17 @@ _TOO_CLEAN_FOR_FLOAT32 = 1e-4
 class Search:
     """Everything that curves on the same times share. ``level`` holds the baseline."""
 
-    def __init__(
-        self, model: Model, times_s: np.ndarray, weights: np.ndarray, level: float | None, curves: int
-    ) -> None:
-        self._model, self._times_s, self._weights, self._level = model, times_s, weights / weights.sum(), level
+    def __init__(self, model: Model, times_s: np.ndarray, weights: np.ndarray, level: float | None) -> None:
+        self._model = model
+        self._times_s = times_s
+        self._weights = weights / weights.sum()
+        self._level = level
         self.bounds = model.bounds(Clock(times_s))
         # A long curve is first fitted in coarser bins, which bounds the lattice's size.
-        stride = -(-len(times_s) // _MAX_LATTICE_SAMPLES) if isinstance(model, Bolus) else 1
+        stride = math.ceil(len(times_s) / _MAX_LATTICE_SAMPLES) if isinstance(model, Bolus) else 1
         self._bins = np.arange(0, len(times_s), stride)
         self._bin_weights = np.add.reduceat(self._weights, self._bins)
         self._bin_clock = Clock(np.add.reduceat(self._weights * times_s, self._bins) / self._bin_weights)
-        self._visits = curves * _ON_LATTICE.steps * 8
         self._broad = self._starts(narrow=False)
         self._lattices: dict[float, Lattice] = {}
         self._lock = Lock()
@@ -50,8 +54,7 @@ class Search:
     def _lattice(self, coarseness: float) -> Lattice:
         with self._lock:
             if coarseness not in self._lattices:
-                grid = self._bin_clock, self._bin_weights, coarseness
-                self._lattices[coarseness] = Lattice(self._model, *grid, self._visits)
+                self._lattices[coarseness] = Lattice(self._model, self._bin_clock, self._bin_weights, coarseness)
             return self._lattices[coarseness]
 
     @cached_property
@@ -61,12 +64,9 @@ class Search:
     def solve(self, curves: np.ndarray, thorough: bool) -> Solution:
         """``thorough`` converges from several starts, in float64."""
         curves = np.asarray(curves, np.float64 if thorough else np.float32)
-        whole = np.isfinite(curves @ np.full(curves.shape[1], 1 / curves.shape[1], curves.dtype))
-        gappy = np.flatnonzero(~whole)
-        present = np.isfinite(curves[gappy])
-        if gappy.size:
-            curves = curves.copy()
-            curves[gappy] = bridged(curves[gappy], present)
+        whole = is_whole(curves)
+        present = np.isfinite(curves[~whole])
+        curves = bridged(curves)  # that only finds a start: the exact steps give these samples no weight
         prepared = Prepared(curves, self._weights, self._level)
         estimates = self._rough(prepared.batch, curves, thorough)
         solution = prepared.solution(estimates[0])
@@ -111,7 +111,7 @@ class Search:
         guess, unexplained = self._broad.best(batch)
         best = Estimate(guess, *np.zeros((3, len(curves)), np.float32))
         coarse = unexplained > _BARELY_STARTED * batch.variance
-        for which, coarseness in ((np.flatnonzero(coarse), _COARSE), (np.flatnonzero(~coarse), 1)):
+        for which, coarseness in ((np.flatnonzero(coarse), _COARSE), (np.flatnonzero(~coarse), _USUAL)):
             if which.size:
                 part = which if which.size < len(curves) else slice(None)  # a slice copies nothing
                 _overwrite(best, which, descended(part, guess.take(which, axis=1), coarseness))
@@ -121,19 +121,16 @@ class Search:
             wins = other.error < best.error[noisy]
             _overwrite(best, noisy[wins], tuple(field[..., wins] for field in other))
             coarse[noisy[wins]] = True
-        for coarseness, eligible, limit in ((1, coarse, _TOO_CLEAN_FOR_COARSE), (_FINE, True, _CLEAN_ENOUGH_FOR_FINE)):
+        for coarseness, eligible, limit in (
+            (_USUAL, coarse, _TOO_CLEAN_FOR_COARSE),
+            (_FINE, True, _CLEAN_ENOUGH_FOR_FINE),
+        ):
             if (clean := np.flatnonzero(eligible & (best.error < limit * batch.variance))).size:
                 _overwrite(best, clean, descended(clean, best.theta.take(clean, axis=1), coarseness))
         return [best]
 
     def _exact(self, batch: Batch, starts: list[np.ndarray], precision: Precision) -> Estimate:
-        """Exact steps from every start at once; each curve keeps its best."""
-        curves, dtype = len(batch.variance), batch.weighted.dtype
-        repeated = batch.part(np.tile(np.arange(curves), len(starts))) if len(starts) > 1 else batch
-        moments_at = exact_moments(self._model, self._times_s.astype(dtype), repeated)
-        found = descend(self._model, moments_at, repeated, np.hstack(starts).astype(dtype), self.bounds, precision)
-        best = found.error.reshape(len(starts), curves).argmin(axis=0) * curves + np.arange(curves)
-        return Estimate(*(field.take(best, axis=-1) for field in found))
+        return descend_from_each(self._model, self._times_s, batch, starts, self.bounds, precision)
 
 
 def _overwrite(fields: tuple[np.ndarray, ...], which: np.ndarray, values: tuple[np.ndarray, ...]) -> None:

@@ -137,6 +137,19 @@ def descend(
     return result
 
 
+def descend_from_each(
+    model: Model, times_s: np.ndarray, batch: Batch, starts: list[np.ndarray], bounds: np.ndarray, precision: Precision
+) -> Estimate:
+    """Exact steps from every start at once; each curve keeps its best."""
+    curves = len(batch.variance)
+    dtype = batch.weighted.dtype
+    repeated = batch.part(np.tile(np.arange(curves), len(starts))) if len(starts) > 1 else batch
+    moments_at = exact_moments(model, times_s.astype(dtype), repeated)
+    found = descend(model, moments_at, repeated, np.hstack(starts).astype(dtype), bounds, precision)
+    best = found.error.reshape(len(starts), curves).argmin(axis=0) * curves + np.arange(curves)
+    return Estimate(*(field.take(best, axis=-1) for field in found))
+
+
 def _at_bounds(model: Model, theta: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     lowest, highest = theta <= bounds[0], theta >= bounds[1]
     if model.peaks_at_maximum:

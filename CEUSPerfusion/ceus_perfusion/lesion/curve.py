@@ -21,14 +21,13 @@ _SHORTEST_FALL_S = 0.01  # a peak nearer than this to the window's end is at it
 def curve_features(fit: Fit, start_s: float, end_s: float, fwhm_s: float, with_baseline: bool) -> Measured:
     """Of one curve's fit, whose markers count from ``start_s``. ``with_baseline`` counts it into the areas."""
     markers = {name: float(value) for name, value in fit.markers.items()}
-    theta = fit.theta[:, None]
     peak_s = start_s + markers["ttp"]
     limits_s = np.array([start_s, np.nan_to_num(peak_s, nan=start_s), end_s])
-    areas = fit.amplitude * np.diff(fit.model.area(limits_s[:, None] - fit.origin_s, theta)[:, 0])
+    areas = fit.amplitude * np.diff(fit.shapes.area(limits_s[:, None] - fit.origin_s)[:, 0])
     if with_baseline:
         areas = areas + markers["baseline"] * np.diff(limits_s)
     area_in, area_out = areas if np.isfinite(peak_s) else (np.nan, np.nan)
-    steepest_s = fit.origin_s + float(fit.model.landmarks(theta).steepest_rise[0])  # the paper's a3
+    steepest_s = fit.origin_s + float(fit.shapes.landmarks.steepest_rise[0])  # the paper's a3
     rise_s = peak_s - steepest_s
     fall = float(fit.predict([end_s])[0]) - markers["baseline"] - markers["peak"]
     values = {

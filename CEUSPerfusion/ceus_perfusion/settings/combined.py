@@ -17,6 +17,8 @@ from .studies import LiverSettings
 CINE_STAGES = (ReadSettings, MotionSettings, FrameSettings, SignalSettings, SamplingSettings, FitSettings)
 CASE_STAGES = (*CINE_STAGES, MapSettings, LiverSettings, WindowSettings, LesionSettings, ExportSettings)
 
+_AS_PUBLISHED = {"interval": 1.0, "smooth": 0.0}
+
 
 @dataclass(frozen=True)
 class Settings(
@@ -46,18 +48,21 @@ class Settings(
             raise InputError(f"There is no setting {unknown[0]!r}. The settings are {', '.join(DESCRIPTIONS)}.")
         return replace(self, **values)
 
+    @property
+    def usual_model(self) -> str:
+        return "emg" if self.as_published else "recirculation"
+
     def for_maps(self) -> "Settings":
         """With the choices that are left open made as ``maps`` makes them."""
-        return self._decided(
-            motion="rigid" if self.as_published else "auto",
-            scale="grey" if self.as_published else "linear",
-            model="emg",
-        )
+        if self.as_published:
+            return self._decided(**_AS_PUBLISHED, motion="rigid", scale="grey", model=self.usual_model)
+        return self._decided(motion="auto", scale="linear", model=self.usual_model)
 
     def for_lesion(self) -> "Settings":
         """With the choices that are left open made as ``lesion`` makes them."""
-        decided = self._decided(motion="kcf" if self.as_published else "auto", scale="db", model="piecewise")
-        return replace(decided, segmenter=self.segmenter or ("grabcut" if self.as_published else "learned"))
+        if self.as_published:
+            return self._decided(**_AS_PUBLISHED, motion="kcf", scale="db", model="piecewise", segmenter="grabcut")
+        return self._decided(motion="auto", scale="db", model="piecewise", segmenter="learned")
 
     def overridden(self, **values: Any) -> "Settings":
         """As ``updated``, but a new frame rate or file of times replaces both of the earlier ones."""
@@ -74,11 +79,11 @@ class Settings(
         """One stage's own settings."""
         return stage(**{name: getattr(self, name) for name in names_of(stage)})
 
-    def _decided(self, motion: str, scale: str, model: str) -> "Settings":
+    def _decided(self, scale: str, **choices: Any) -> "Settings":
         if self.dynamic_range is None and self.scale in ("db", "linear"):
             raise InputError(f"--scale {self.scale} needs the scanner's dynamic range. Give --dynamic-range DB.")
-        scale = self.scale or (scale if self.dynamic_range else "grey")
-        return replace(self, motion=self.motion or motion, scale=scale, model=self.model or model)
+        choices["scale"] = scale if self.dynamic_range else "grey"
+        return replace(self, **{name: value for name, value in choices.items() if getattr(self, name) is None})
 
 
 DESCRIPTIONS: dict[str, Description] = {setting.name: setting.metadata["about"] for setting in fields(Settings)}

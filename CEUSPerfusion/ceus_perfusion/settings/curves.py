@@ -1,13 +1,47 @@
 """The settings of curves and their fits."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from .. import parsing
 from ..parsing import number
-from .stage import Stage, choice, setting
+from .stage import Description, Stage, choice, setting
 
-MODEL_NAMES = ("emg", "gamma-variate", "piecewise", "lognormal", "ldrw", "replenishment")
+
+class _ModelNames(Sequence[str]):
+    """Those of kinetics/models.py. It is read only when asked, so that --help loads no numerical library."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._names()[index]
+
+    def __len__(self) -> int:
+        return len(self._names())
+
+    @staticmethod
+    def _names() -> tuple[str, ...]:
+        from ..kinetics.models import MODELS
+
+        return tuple(MODELS)
+
+
+MODEL_NAMES = _ModelNames()
+
+
+def _model(value: Any) -> Any:
+    """A built-in model's name, or a user's own model as it stands."""
+    return value if hasattr(value, "own_quantities") else parsing.word(*MODEL_NAMES)(value)
+
+
+_MODEL = Description(
+    "Model",
+    "The curve that is fitted, such as emg, gamma-variate, lognormal or replenishment. "
+    "Default: recirculation; piecewise for a lesion",
+    _model,
+    "NAME",
+    choices=MODEL_NAMES,
+)
 
 
 @dataclass(frozen=True)
@@ -33,11 +67,11 @@ class SamplingSettings(Stage):
 
     # fmt: off
     smooth: float | None = setting(
-        None, "Smoothing", "Full width at half maximum over which pixels are pooled. Default: 0; on "
-        "the linear scale, enough to pool single bubbles", number(0, 20), "MM", "mm")
-    interval: float = setting(
-        1.0, "Interval", "Frames within an interval are averaged; 0 keeps every frame",
-        number(0, 600), "S", "s")
+        None, "Smoothing", "Pool pixels by a Gaussian this wide at half maximum; 0 pools none. Default: adaptive, "
+        "as far as the noise needs and never across an edge", number(0, 20), "MM", "mm")
+    interval: float | None = setting(
+        None, "Interval", "Frames within an interval are averaged; 0 keeps every frame. Default: 1, and less where "
+        "the bolus is fast", number(0, 600), "S", "s")
     # fmt: on
 
 
@@ -46,11 +80,10 @@ class FitSettings(Stage):
     """From samples to markers."""
 
     # fmt: off
-    model: str | None = choice(
-        None, "Model", "The curve that is fitted. Default: emg; piecewise for a lesion", *MODEL_NAMES)
+    model: Any = field(default=None, metadata={"about": _MODEL})
     baseline: str | float = setting(
-        "auto", "Baseline", "auto (fitted, but 0 where the clip starts after the arrival), fit, "
-        "or a level on the chosen scale", parsing.either(parsing.word("auto", "fit"), number()), "LEVEL")
+        "auto", "Baseline", "auto (measured before the arrival), fit, or a level on the chosen scale",
+        parsing.either(parsing.word("auto", "fit"), number()), "LEVEL")
     time_zero: float | None = setting(
         None, "Time zero", "The injection, on the cine's clock. Default: maps count from the cine's zero, "
         "features from the lesion's arrival", number(), "S", "s", mixing="clock")

@@ -1,5 +1,6 @@
 """How a setting is described, and what the settings of every stage share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
@@ -25,7 +26,7 @@ class Description:
     parse: Parser
     metavar: str = ""
     unit: str = ""
-    choices: tuple[str, ...] = ()
+    choices: Sequence[str] = ()
     mixing: Mixing = "refuse"
 
 
@@ -88,4 +89,6 @@ def names_recorded(*stages: type[Stage]) -> list[str]:
 def _recorded(value: Any) -> Any:
     if isinstance(value, Path):
         return "given"  # its name may be a patient's
+    if hasattr(value, "own_quantities"):  # a user's own model
+        return str(value)
     return value

@@ -1,6 +1,7 @@
 """One cine's shared stages, each cached by the settings that it reads, so that only what changed is redone."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,17 +16,22 @@ from ..progress import Progress
 from ..reading.acquiring import acquisition_of
 from ..reading.cine import Cine, Spacing
 from ..reading.screen.tint import Tint, find_tint
-from ..sampling.series import Series, intervals, sample
+from ..sampling.averaging import intervals, sample
+from ..sampling.pooling import Pooled, pool_adaptively, pool_by_gaussian, unpooled
+from ..sampling.series import Series
 from ..sampling.signal import Signal
-from ..settings import FrameSettings, MotionSettings, Settings, SignalSettings
+from ..settings import FrameSettings, MotionSettings, SamplingSettings, Settings, SignalSettings
 
-BUBBLE_MM, BUBBLE_PX = 1.5, 15.0  # the default pooling on the linear scale; in pixels where their size is unknown
-_KEPT = {"motion": 2, "series": 4, "tint": 1}
+_KEPT = {"motion": 2, "series": 4, "pooled": 2, "tint": 1}  # results of each stage
+_LEAST_MARGIN_PX = 12  # that region_around leaves around a mask
+_USUAL_INTERVAL_S = 1.0
+# Of the rise's width. Averaging over that much flattens the steepest slope by about 2%.
+_LONGEST_INTERVAL = 0.75
 
 
 def arrival_in(aligned: Alignment) -> Arrival:
-    """In the followed region as a whole, so that it is decided once and not for each ROI or pixel."""
-    return find_arrival(aligned.times_s[aligned.used], aligned.motion.levels[aligned.used])
+    """In the followed region as a whole."""
+    return find_arrival(aligned.times_s[aligned.used], aligned.levels[aligned.used])
 
 
 class Analysis:
@@ -52,6 +58,11 @@ class Analysis:
     def usable(self) -> np.ndarray:
         """The contrast pane's pixels that show tissue."""
         return self.cine.contrast.crop(self.cine.scanned & ~self.cine.overlay)
+
+    @cached_property
+    def scanned(self) -> np.ndarray:
+        """Those, and the pixels under an overlay, which motion may uncover."""
+        return self.cine.contrast.crop(self.cine.scanned)
 
     def header(self) -> Any:
         return self.cine.frames.header()
@@ -85,47 +96,63 @@ class Analysis:
 
     def aligned(self, masks: list[np.ndarray], settings: Settings, progress: Progress) -> Alignment:
         """Without masks, the whole pane is followed."""
-        acquisition, own = self.acquisition, settings.of(MotionSettings)
-        region = self.region_for([] if settings.as_published and settings.motion != "kcf" else masks)
+        acquisition = self.acquisition
         with about(self.cine.name):
             check_frames(acquisition.count, settings.of(FrameSettings))
-        earlier = next(iter(self._cache["motion"].values()), None)
+        follows_whole_pane = settings.as_published and settings.motion != "kcf"
+        region = self.region_for([] if follows_whole_pane else masks)
+        own = settings.of(MotionSettings)
+        earlier = next(reversed(self._cache["motion"].values()), None)
         motion = self._cached("motion", (region, own), lambda: follow(acquisition, region, own, progress, earlier))
         with about(self.cine.name):
             return choose_frames(motion, settings.of(FrameSettings), settings.model == "replenishment")
 
-    def series(self, aligned: Alignment, box: Region, settings: Settings, progress: Progress) -> Series:
+    def series(self, aligned: Alignment, region: Region, settings: Settings, progress: Progress) -> Series:
+        """The region's pixels as they were measured. It is widened to what a Gaussian reaches."""
+
         def compute() -> Series:
-            groups = intervals(aligned.times_s, aligned.used, interval_s)
+            groups = intervals(aligned.times_s, aligned.used, self.interval_s(aligned, settings))
             if settings.as_published:
                 groups = [group[:1] for group in groups]
-            # Pooling reaches beyond the ROI, so that its edge is treated like its middle.
-            wide = box.padded(max(0, int(max(smooth_px)) - 12), self.usable.shape) if smooth_px else box
-            return sample(aligned, wide, groups, signal, smooth_px, progress)
+            return sample(aligned, wide, groups, self.signal(settings), progress)
 
-        interval_s, signal, smooth_px = self.interval_s(settings), self.signal(settings), self.smooth_px(settings)
-        key = aligned.motion.region, box, aligned.used.tobytes(), interval_s, smooth_px, settings.as_published
-        return self._cached("series", (*key, settings.of(MotionSettings), settings.of(SignalSettings)), compute)
+        beyond_px = np.subtract(self.smooth_px(settings) or 0, _LEAST_MARGIN_PX)
+        wide = region.padded(np.maximum(beyond_px, 0), self.usable.shape)
+        own = tuple(settings.of(stage) for stage in (MotionSettings, FrameSettings, SignalSettings))
+        # Smoothing changes only the region, so trying another width averages no frame again.
+        sampling = replace(settings.of(SamplingSettings), smooth=None)
+        key = aligned.motion.region, wide, own, sampling, settings.model == "replenishment"
+        return self._cached("series", key, compute)
+
+    def pooled(self, series: Series, settings: Settings, progress: Progress) -> Pooled:
+        def compute() -> Pooled:
+            if settings.smooth is None:
+                return pool_adaptively(series, settings.scale == "linear", progress)
+            width_px = self.smooth_px(settings)
+            return pool_by_gaussian(series, width_px, progress) if width_px else unpooled(series)
+
+        return self._cached("pooled", (series, settings.of(SamplingSettings)), compute)
 
     @staticmethod
-    def interval_s(settings: Settings) -> float:
-        return 0.0 if settings.model == "replenishment" else settings.interval
+    def interval_s(aligned: Alignment, settings: Settings) -> float:
+        if settings.model == "replenishment":
+            return 0.0
+        if settings.interval is not None:
+            return settings.interval
+        interval_s = _USUAL_INTERVAL_S
+        longest_s = _LONGEST_INTERVAL * arrival_in(aligned).rise_width_s
+        while interval_s > longest_s:
+            interval_s /= 2
+        return interval_s
 
-    def smooth_mm(self, settings: Settings) -> float | None:
-        """None where the default pooling is in pixels."""
-        if settings.smooth is not None or settings.scale != "linear":
-            return settings.smooth or 0.0
-        return BUBBLE_MM if self.cine.contrast.spacing_mm else None
-
-    def smooth_px(self, settings: Settings) -> tuple[float, float] | None:
-        smooth_mm, spacing_mm = self.smooth_mm(settings), self.cine.contrast.spacing_mm
-        if smooth_mm is None:
-            return BUBBLE_PX, BUBBLE_PX
-        if not smooth_mm:
+    def smooth_px(self, settings: Settings) -> tuple[float, ...] | None:
+        """The width of a Gaussian that was asked for."""
+        if not settings.smooth:
             return None
+        spacing_mm = self.acquisition.grid.spacing_mm
         if spacing_mm is None:
             raise InputError(f"{self.cine.name} holds no pixel size, which --smooth needs. Give --spacing MM.")
-        return smooth_mm / spacing_mm[0], smooth_mm / spacing_mm[1]
+        return tuple(settings.smooth / side_mm for side_mm in spacing_mm)
 
     def _cached[Value](self, stage: str, key: Hashable, compute: Callable[[], Value]) -> Value:
         kept = self._cache[stage]

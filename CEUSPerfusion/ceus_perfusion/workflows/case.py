@@ -20,8 +20,9 @@ from . import provenance
 from .analysis import Analysis
 from .case_files import pixel_digest, without_file_names
 from .lesion import Lesion, measure_lesion
-from .maps import Maps, RoiCurves, compute_maps, roi_curves
+from .maps import Maps, compute_maps
 from .outlining import lesion_panes, read_outlines
+from .roi_curves import RoiCurves, roi_curves
 from .voxels import voxel_table
 
 LESION = "lesion"  # the name of an ROI that its file does not name
@@ -145,7 +146,7 @@ def _maps(analysis: Analysis, outlines: Mapping[str, Outlines], settings: Settin
 
 def marker_table(maps: Maps, warnings: str) -> Columns:
     curves = maps.curves
-    table = dict(curves.marker_table())
+    table = dict(maps.marker_table())
     table["usable"] = np.isin(table["status"], _USABLE)
     about_case = {
         "warnings": warnings,

@@ -20,7 +20,7 @@ def rows_to_score(case: object, model: Model, progress: Progress) -> tuple[Colum
     curves = case.curves
     if model.table == "markers":
         how = provenance.of_markers(curves.settings, simulated=curves.analysis.simulated)
-        rows = len(curves.marker_table()["curve"])
-        return dict(curves.marker_table()) | {name: [value] * rows for name, value in how.items()}, None
+        rows = len(case.marker_table()["curve"])
+        return dict(case.marker_table()) | {name: [value] * rows for name, value in how.items()}, None
     cine = curves.analysis.cine
     return voxel_table(curves, progress), CasePane(cine.contrast.shape, cine.contrast.spacing_mm, cine.reference_frame)

@@ -8,7 +8,6 @@ import numpy as np
 from ..core.columns import Columns, as_columns
 from ..core.quantity import SIGNAL_UNITS
 from ..errors import InputError, about
-from ..kinetics.arrival import find_arrival
 from ..motion.rejection import flashes
 from ..reading.cines.frames import digest_files
 from ..reading.tables.curves import Curves, read_curves
@@ -23,7 +22,6 @@ from .fitting import Episode, Fitted
 class TableFit:
     fitted: Fitted
     settings: Settings
-    baselines: dict[str, float | None]
     unit: str
     markers: Columns
     models: Columns
@@ -34,30 +32,27 @@ class TableFit:
 def fit_file(table: Path, settings: Settings) -> TableFit:
     read = read_curves(table)
     scale, unit, curves = _on_scale(read, settings, table)
-    settings = settings.updated(model=settings.model or "emg", scale=scale)
+    settings = settings.updated(model=settings.model or settings.usual_model, scale=scale)
     kept = settings.within_span(read.times_s)
     if len(np.unique(read.times_s[kept])) < 5:
         raise InputError(
             f"{table} has too few samples: {kept.sum()} in the span. Give a longer curve, or widen --start and --end."
         )
-    times_s, curves = read.times_s[kept], {name: curve[kept] for name, curve in curves.items()}
-    span_s, flash = (float(times_s[0]), float(times_s[-1])), np.zeros(len(times_s), bool)
-    if settings.model == "replenishment":
-        flash = flashes(np.nan_to_num(list(curves.values())).mean(axis=0), times_s, faintest=0)
+    times_s = read.times_s[kept]
+    curves = {name: curve[kept] for name, curve in curves.items()}
+    span_s = float(times_s[0]), float(times_s[-1])
+    flash = flashes(np.nan_to_num(list(curves.values())).mean(axis=0), times_s, faintest=0)
+    hints = []
+    if settings.model != "replenishment" and flash.any():
+        hints.append(fitting.FLASH_HINT)
+        flash[:] = False
     episodes = fitting.episodes_of(times_s, flash, span_s, settings) or [Episode(*span_s, span_s[0], 1)]
-    baselines = {name: fitting.held_baseline(settings, find_arrival(times_s, curve)) for name, curve in curves.items()}
     weights = np.where(flash, 0.0, 1.0)
     with about(table):
-        fitted = fitting.fit_named(times_s, weights, curves, baselines, episodes, settings)
-        models = fitting.compare_models(fitted, weights, baselines, settings) if settings.compare_models else {}
-    late = [
-        line
-        for name in curves
-        for line in fitting.late_start_warning(settings, baselines[name], f"The curve of {name}")
-    ]
-    rows, warnings = fitted.marker_rows(), [*read.warnings, *late, *fitted.warnings()]
-
-    return TableFit(fitted, settings, baselines, unit, as_columns(rows), models, digest_files([table]), warnings)
+        fitted = fitting.fit_named(times_s, weights, curves, episodes, settings)
+        models = fitting.compare_models(fitted, weights, settings) if settings.compare_models else {}
+    warnings = [*read.warnings, *hints, *fitted.warnings(not settings.as_published)]
+    return TableFit(fitted, settings, unit, as_columns(fitted.marker_rows()), models, digest_files([table]), warnings)
 
 
 def _on_scale(read: Curves, settings: Settings, table: Path) -> tuple[str | None, str, dict[str, np.ndarray]]:

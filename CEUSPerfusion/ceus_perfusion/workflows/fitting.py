@@ -9,18 +9,28 @@ import numpy as np
 from ..core.columns import Columns, as_columns
 from ..core.runs import runs
 from ..kinetics import Fit, Status, fit_curves
-from ..kinetics.arrival import Arrival
+from ..kinetics.markers import flash_prefix
+from ..kinetics.measured import measure
 from ..kinetics.models import MODELS
+from ..kinetics.problem import Baseline
+from ..kinetics.status_codes import flagged
+from ..kinetics.streaks import find_streaks
 from ..settings import Settings
 
+SATURATED_SHARE = 0.03  # of a pixel's frames, or of an ROI's pixels and frames
+FLASH_HINT = "There is a flash. If this is an infusion that refills after it, give --model replenishment."
+_COMPARED = ("adj_r2", "peak", "ttp", "wash_in", "auc", "mtt", "status")
 _MEANINGS = {
     Status.TOO_FEW_SAMPLES: "has too few samples to be fitted",
     Status.SATURATED: "is saturated, so its amplitudes are too low. Lower the scanner's gain",
     Status.NO_ENHANCEMENT: "does not enhance, so it has no times",
     Status.SPIKE: "is best fitted by a spike, not by a bolus, so it has no times",
-    Status.POOR_FIT: "does not follow the model, so its markers should not be used",
+    Status.POOR_FIT: "does not follow the model, so its fitted markers should not be used",
     Status.PEAK_AT_EDGE: "peaks at the edge of the span, so its peak may lie outside it",
-    Status.NO_BASELINE: "shows no baseline, so its arrival is extrapolated or unknown",
+    Status.NO_BASELINE: "starts after the arrival, so its amplitudes count from its lowest level and may be too low. "
+    "Give --baseline if you know the level",
+    Status.SHADOW: "lies in a shadow, so its markers should not be used",
+    Status.DISTURBED: "was disturbed by an event in the cine, so its markers should not be used",
     Status.UNFINISHED_WASH_OUT: "has not fallen to half its peak, so the markers that need the wash-out are empty",
 }
 
@@ -44,7 +54,7 @@ class Episode:
 
     @property
     def prefix(self) -> str:
-        return f"flash{self.flash}_" if self.flash > 1 else ""
+        return flash_prefix(self.flash)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +71,24 @@ class Fitted:
         """Where the time axis of tables and plots starts. Flashes keep the recording's clock."""
         return 0.0 if self.episodes[0].flash else self.episodes[0].zero_s
 
+    @property
+    def model(self) -> Any:
+        return next(iter(self.fits.values()))[0].model
+
     def only(self, names: Sequence[str]) -> "Fitted":
         return replace(
             self, curves={name: self.curves[name] for name in names}, fits={name: self.fits[name] for name in names}
         )
+
+    def starting_with(self, prefix: str) -> "Fitted":
+        """The curves whose names start so, under the rest of their names."""
+        names = {name.removeprefix(prefix): name for name in self.curves if name.startswith(prefix)}
+        curves = {short: self.curves[name] for short, name in names.items()}
+        return replace(self, curves=curves, fits={short: self.fits[name] for short, name in names.items()})
+
+    def narrowest_width_s(self) -> float:
+        """Of the curves at half their peaks. NaN if none falls that far."""
+        return float(np.fmin.reduce([fits[0].markers["fwhm"] for fits in self.fits.values()]))
 
     def predict(self, name: str, times_s: np.ndarray) -> np.ndarray:
         return predict_episodes(self.episodes, self.fits[name], times_s)
@@ -88,13 +112,23 @@ class Fitted:
             columns |= {f"{name}_mean": np.float32(curve), f"{name}_fit": np.float32(self.predict(name, self.times_s))}
         return columns
 
-    def warnings(self) -> list[str]:
-        return [
+    def status(self, name: str) -> Status:
+        return Status(int(self.fits[name][0].status))
+
+    def warnings(self, streaks_were_skipped: bool) -> list[str]:
+        warnings = [
             f"The curve of {name}{episode.words} {_MEANINGS[Status(int(fit.status))]}."
             for name, fits in self.fits.items()
             for episode, fit in zip(self.episodes, fits, strict=True)
             if fit.status
         ]
+        if streaks_were_skipped and self.model.washes_out:
+            streaks = find_streaks(self.times_s, np.stack(list(self.curves.values())))
+            for name, found in zip(self.curves, streaks, strict=True):
+                if found.any():
+                    times = ", ".join(f"{time_s - self.zero_s:.4g}" for time_s in self.times_s[found])
+                    warnings.append(f"The curve of {name} leaps for one sample at {times} s, which was left out.")
+        return warnings
 
 
 def predict_episodes(
@@ -122,33 +156,32 @@ def episodes_of(
     return [Episode(zero_s, end_s, zero_s, number) for number, (zero_s, end_s) in enumerate(spans, 1)]
 
 
-def held_baseline(settings: Settings, arrival: Arrival) -> float | None:
-    """The level at which the baseline is held; None where it is fitted."""
+def baseline_of(settings: Settings) -> Baseline:
+    """As ``fit_curves`` takes it."""
     if not isinstance(settings.baseline, str):
         return settings.baseline
     if settings.baseline == "fit" or settings.model == "replenishment":
         return None
     if settings.as_published:  # only Ceusia's curve has a baseline term
         return None if settings.model == "piecewise" else 0.0
-    return None if arrival.after_start else 0.0
+    return "auto"
 
 
-def late_start_warning(settings: Settings, baseline: float | None, what: str) -> list[str]:
-    if baseline is None or settings.baseline != "auto" or settings.as_published:
-        return []
-    return [f"{what} starts after the arrival, so its baseline is held at 0. Give --baseline if you know its level."]
+def held_level(settings: Settings) -> float | None:
+    """None where the baseline is measured or fitted."""
+    baseline = baseline_of(settings)
+    return baseline if isinstance(baseline, float) else None
 
 
-def fit_episode(
-    times_s: np.ndarray, curves: Any, episode: Episode, settings: Settings, baseline: float | None, **options: Any
-) -> Fit:
+def fit_episode(times_s: np.ndarray, curves: Any, episode: Episode, settings: Settings, **options: Any) -> Fit:
     return fit_curves(
         times_s,
         curves,
-        str(settings.model),
-        baseline=baseline,
+        settings.model,
+        baseline=baseline_of(settings),
         time_zero_s=episode.zero_s,
         span_s=(episode.start_s, episode.end_s),
+        skip_streaks=not settings.as_published,
         as_published=settings.as_published,
         **options,
     )
@@ -158,55 +191,65 @@ def fit_named(
     times_s: np.ndarray,
     weights: np.ndarray,
     curves: Mapping[str, np.ndarray],
-    baselines: Mapping[str, float | None],
     episodes: Sequence[Episode],
     settings: Settings,
-    saturated: Mapping[str, bool] | None = None,
+    flags: Mapping[str, Status] | None = None,
 ) -> Fitted:
+    """``flags`` are what the pictures show of each curve, which its fit cannot: saturation, a shadow or an event."""
     fits: dict[str, list[Fit]] = {name: [] for name in curves}
+    values = np.stack(list(curves.values()))
     for episode in episodes:
         within = weights * episode.fits(times_s)
-        for baseline in set(baselines.values()):
-            names = [name for name in curves if baselines[name] == baseline]
-            flags = [bool(saturated and saturated[name]) for name in names]
-            values = np.stack([curves[name] for name in names])
-            fit = fit_episode(
-                times_s,
-                values,
-                episode,
-                settings,
-                baseline,
-                weights=within,
-                errors=True,
-                saturated=flags,
-                thorough=True,
-            )
-            for index, name in enumerate(names):
-                fits[name].append(fit.part(index))
+        together = fit_episode(times_s, values, episode, settings, weights=within, errors=True, thorough=True)
+        for index, name in enumerate(curves):
+            fit = together.part(index)
+            if together.model.washes_out:
+                fit = _with_measured(fit, times_s[within > 0], values[index, within > 0], episode, settings)
+            status = flagged(np.array(fit.status), (flags or {}).get(name, Status.GOOD))
+            fits[name].append(replace(fit, markers=fit.markers | {"status": status}))
     return Fitted(times_s, curves, episodes, fits)
 
 
-def compare_models(
-    fitted: Fitted, weights: np.ndarray, baselines: Mapping[str, float | None], settings: Settings
-) -> Columns:
+def _with_measured(fit: Fit, times_s: np.ndarray, curve: np.ndarray, episode: Episode, settings: Settings) -> Fit:
+    measured = measure(times_s, curve, (episode.start_s, episode.end_s), fit)
+    is_timed = np.isfinite(fit.markers["ttp"])
+    markers = fit.markers | {
+        "measured_peak": np.array(measured.peak),
+        "measured_ttp": np.array(measured.peak_s - episode.zero_s if is_timed else np.nan),
+        "measured_auc": np.array(measured.area),
+    }
+    if measured.disagrees and is_timed and not settings.as_published:
+        markers["status"] = flagged(np.array(fit.status), Status.POOR_FIT)
+    return replace(fit, markers=markers)
+
+
+def compare_models(fitted: Fitted, weights: np.ndarray, settings: Settings) -> Columns:
     """Every bolus model on the same curves. A lower AIC is better; a difference under 2 says nothing."""
+    models = [name for name, model in MODELS.items() if model.washes_out or name == settings.model]
+    if settings.model not in models:
+        models.append(settings.model)
     rows: dict[str, list[dict[str, Any]]] = {name: [] for name in fitted.curves}
-    for model in [name for name, model in MODELS.items() if model.washes_out or name == settings.model]:
-        other = fit_named(
-            fitted.times_s, weights, fitted.curves, baselines, fitted.episodes[:1], settings.updated(model=model)
-        )
+    for model in models:
+        other = fit_named(fitted.times_s, weights, fitted.curves, fitted.episodes[:1], settings.updated(model=model))
         for name, curve in fitted.curves.items():
-            squares, fit = (curve - other.predict(name, fitted.times_s)) ** 2, other.fits[name][0]
-            present = np.isfinite(squares)
-            error = np.average(squares[present], weights=weights[present]) if present.any() else np.nan
-            aic = present.sum() * np.log(error + 1e-30) + 2 * fit.parameters
-            every = other.markers(name)
-            markers = {key: every[key] for key in ("adj_r2", "peak", "ttp", "wash_in", "auc", "mtt", "status")}
-            rows[name].append({"curve": name, "model": model, "delta_aic": aic} | markers)
-    return as_columns(
-        [
-            row | {"delta_aic": row["delta_aic"] - min(each["delta_aic"] for each in own)}
-            for own in rows.values()
-            for row in own
-        ]
-    )
+            markers = other.markers(name)
+            row = {"curve": name, "model": str(model), "delta_aic": _aic(other, name, curve, weights, settings)}
+            rows[name].append(row | {key: markers[key] for key in _COMPARED})
+    for own in rows.values():
+        least = min(row["delta_aic"] for row in own)
+        for row in own:
+            row["delta_aic"] -= least
+    return as_columns([row for own in rows.values() for row in own])
+
+
+def _aic(fitted: Fitted, name: str, curve: np.ndarray, weights: np.ndarray, settings: Settings) -> float:
+    squares = (curve - fitted.predict(name, fitted.times_s)) ** 2
+    present = np.isfinite(squares)
+    if not present.any():
+        return np.nan
+    error = np.average(squares[present], weights=weights[present])
+    fit = fitted.fits[name][0]
+    parameters: Any = fit.free_parameters
+    if "effective_parameters" in fit.parameters:  # the recirculation model has as many as the curve needed
+        parameters = fit.parameters["effective_parameters"] + (baseline_of(settings) == "auto")
+    return float(present.sum() * np.log(error + 1e-30) + 2 * parameters)

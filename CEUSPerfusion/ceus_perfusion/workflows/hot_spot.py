@@ -15,9 +15,9 @@ from ..progress import Progress
 from ..sampling.series import Series
 from ..settings import Settings
 from . import fitting
-from .analysis import Analysis, arrival_in
+from .analysis import Analysis
 from .fitting import Episode, Fitted
-from .maps import common_warnings, is_saturated
+from .roi_curves import cine_warnings, flag_of
 from .window import feature_window
 
 HOT_SPOT = "hot spot"
@@ -32,7 +32,6 @@ class Tracked:
     aligned: Alignment
     hot_spot: HotSpot
     window: Episode
-    baseline: float | None
     fitted: Fitted
     features: Measured
     other_sizes: dict[str, float]
@@ -52,33 +51,33 @@ def track_hot_spot(analysis: Analysis, outline: np.ndarray, settings: Settings, 
     spots = {name: find_hot_spot(picture, outline, size, spacing_mm) for name, size in sizes.items()}
 
     progress("Fitting the hot spot", 0.0)
-    baseline = fitting.held_baseline(settings, arrival_in(aligned))
     with about(analysis.cine.name):
-        fitted, measured = _fit_spots(series, spots, window, baseline, settings)
+        fitted, measured = _fit_spots(aligned, series, spots, window, settings)
     features = measured.pop(HOT_SPOT)
     other_sizes: dict[str, float] = {}
     for name, each in measured.items():
         other_sizes |= each.prefixed(f"{name}_tic").values
 
     fitted = fitted.only([HOT_SPOT])
-    warnings = common_warnings(analysis, aligned, settings, baseline) + fitted.warnings()
+    warnings = cine_warnings(analysis, aligned, settings) + fitted.warnings(
+        streaks_were_skipped=not settings.as_published
+    )
     if not spots[HOT_SPOT].fits:
         warnings.append(
             f"No {settings.hot_spot} mm square fits in the lesion, so the hot spot is the part of one that does."
         )
-    return Tracked(aligned, spots[HOT_SPOT], window, baseline, fitted, features, other_sizes, warnings)
+    return Tracked(aligned, spots[HOT_SPOT], window, fitted, features, other_sizes, warnings)
 
 
 def _fit_spots(
-    series: Series, spots: dict[str, HotSpot], window: Episode, baseline: float | None, settings: Settings
+    aligned: Alignment, series: Series, spots: dict[str, HotSpot], window: Episode, settings: Settings
 ) -> tuple[Fitted, dict[str, Measured]]:
     curves = dict(zip(spots, series.means([spot.mask for spot in spots.values()]), strict=True))
-    saturated = {name: is_saturated(series, spot.mask) for name, spot in spots.items()}
-    baselines = dict.fromkeys(curves, baseline)
+    flags = {name: flag_of(aligned, series, spot.mask) for name, spot in spots.items()}
 
     def fitted_until(end_s: float) -> Fitted:
         episodes = [replace(window, end_s=end_s)]
-        return fitting.fit_named(series.times_s, series.counts, curves, baselines, episodes, settings, saturated)
+        return fitting.fit_named(series.times_s, series.counts, curves, episodes, settings, flags)
 
     fitted = fitted_until(window.end_s)
     widths_s = {name: float(fits[0].markers["fwhm"]) for name, fits in fitted.fits.items()}

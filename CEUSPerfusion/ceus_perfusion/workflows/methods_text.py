@@ -1,16 +1,16 @@
 """The sentences of a report's methods paragraph, which say what was really done."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
+from ..sampling.pooling import Pooled
 from ..settings import Settings
-from .analysis import BUBBLE_PX, Alignment, Analysis
-from .fitting import Fitted
+from .analysis import Alignment, Analysis
+from .fitting import Fitted, baseline_of
 
 
 def sampling_methods(analysis: Analysis, aligned: Alignment, settings: Settings) -> str:
-    cine, interval_s = analysis.cine, analysis.interval_s(settings)
+    cine = analysis.cine
+    interval_s = analysis.interval_s(aligned, settings)
     signal = {
         "grey": "The signal was the displayed grey level, not linearised.",
         "db": "Grey levels were scaled to decibels with a dynamic range of {:g} dB; {}.",
@@ -28,22 +28,30 @@ def sampling_methods(analysis: Analysis, aligned: Alignment, settings: Settings)
     )
 
 
-def pooling_methods(analysis: Analysis, settings: Settings) -> str:
-    smooth_mm = analysis.smooth_mm(settings)
-    width = f"{BUBBLE_PX:g} px" if smooth_mm is None else f"{smooth_mm:g} mm"
+def pooling_methods(pooled: Pooled, settings: Settings) -> str:
+    if settings.smooth:
+        return f"Pixels were pooled by a Gaussian {settings.smooth:g} mm wide at half maximum."
+    if not pooled.averages:
+        return "Pixels were not pooled." if settings.smooth == 0 else "The pixels' curves were clean, and not pooled."
+    cell = " x ".join(map(str, pooled.cells.sides[::-1]))
     return (
-        "Pixels were not pooled."
-        if smooth_mm == 0
-        else f"Pixels were pooled by a Gaussian {width} wide at half maximum."
+        f"Cells of {cell} pixels were pooled adaptively with those that differed from them only by noise, and their "
+        "markers were interpolated to the pixels."
     )
 
 
-def fitting_methods(fitted: Fitted, baselines: Mapping[str, float | None]) -> str:
-    episodes, model = fitted.episodes, next(iter(fitted.fits.values()))[0].model
-    levels = {"fitted" if level is None else f"held at {level:g}" for level in baselines.values()}
+def fitting_methods(fitted: Fitted, settings: Settings) -> str:
+    episodes = fitted.episodes
+    level = baseline_of(settings)
+    if isinstance(level, float):
+        baseline = f"held at {level:g}"
+    else:
+        baseline = "fitted" if level is None else "measured before each curve's arrival"
     spans = ", ".join(f"from {episode.start_s:.1f} to {episode.end_s:.1f} s" for episode in episodes)
     zero = "the end of each flash" if episodes[0].flash else f"{episodes[0].zero_s:.4g} s on the recording's clock"
+    shared = "take the samples to be independent" if settings.as_published else "allow for noise that samples share"
     return (
-        f"The {model.title} model was fitted by least squares, with its baseline {' or '.join(sorted(levels))}. "
-        f"Markers were read off the fitted curve less its baseline, {spans}, and their times count from {zero}."
+        f"The {fitted.model.title} model was fitted, with its baseline {baseline}. "
+        f"Markers were read off the fitted curve less its baseline, {spans}, and their times count from {zero}. "
+        f"Standard errors {shared}."
     )

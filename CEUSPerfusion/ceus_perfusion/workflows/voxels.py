@@ -6,8 +6,8 @@ from ..core.columns import Columns
 from ..kinetics.regions import curve_statistics
 from ..progress import Progress, silent
 from . import provenance
-from .fitting import fit_episode
-from .maps import RoiCurves
+from .pixels import Pixels
+from .roi_curves import RoiCurves
 from .window import feature_window, window_s
 
 _MODELS = ("emg", "gamma-variate")
@@ -15,18 +15,20 @@ _MARKERS = ("wash_in", "wash_out", "ttp", "tmsp", "auc", "msi")
 
 
 def voxel_table(curves: RoiCurves, progress: Progress = silent) -> Columns:
-    analysis, settings, lesion = curves.analysis, curves.settings, curves.union & curves.analysis.usable
+    analysis = curves.analysis
+    settings = curves.settings
+    lesion = curves.union & analysis.usable
     window = feature_window(analysis, curves.aligned, curves.series, lesion, settings)
-    fitted, measured = curves.series.between(-np.inf, window.end_s), curves.series.between(window.start_s, window.end_s)
+    pixels = Pixels.under(lesion, curves.series, analysis.pooled(curves.series, settings, progress))
+    with_baseline = pixels.between(-np.inf, window.end_s)
+    width_s = curves.fitted.narrowest_width_s()
     features: dict[str, np.ndarray] = {}
     for model in _MODELS:
-        options = {"weights": fitted.counts, "thorough": False, "progress": progress}
-        fit = fit_episode(
-            fitted.times_s, fitted.pixels(lesion), window, settings.updated(model=model), curves.baseline, **options
-        )
-        features |= {f"{model.replace('-', '_')}_{name}": fit.markers[name] for name in _MARKERS}
-    statistics = curve_statistics(measured.times_s, measured.pixels(lesion)[:])
-    features |= {f"curve_{name}": values for name, values in statistics.items()}
+        markers, _ = with_baseline.fit(window, settings.updated(model=model), width_s, progress, errors=False)
+        features |= {f"{model.replace('-', '_')}_{name}": markers[name] for name in _MARKERS}
+    measured = pixels.between(window.start_s, window.end_s)
+    statistics = curve_statistics(measured.pooled.times_s, measured.curves[:])
+    features |= {f"curve_{name}": pixels.values(values) for name, values in statistics.items()}
     rows, columns = np.nonzero(lesion)
     how = provenance.of_voxels(settings, window_s=window_s(settings), simulated=analysis.simulated)
     places = {"row": rows, "column": columns, "enhancing": np.isfinite(features["emg_ttp"])}

@@ -1,7 +1,5 @@
 """The time zero and window that features share between cases, since times and areas depend on both."""
 
-from typing import Any
-
 import numpy as np
 
 from ..errors import InputError
@@ -14,7 +12,6 @@ from .fitting import Episode
 
 _PUBLISHED_S = 60.0  # Ceusia's, from the injection
 _FROM_ARRIVAL_S = 40.0  # what such a clip still holds after the arrival
-_MADE_WITH = ("scale", "dynamic_range", "time_zero", "interval", "motion", "as_published")
 
 
 def window_s(settings: Settings) -> float:
@@ -52,11 +49,3 @@ def feature_window(
             f"{window_s(settings):g} s. Give a shorter --window, the same for every case."
         )
     return Episode(zero_s, zero_s + window_s(settings), zero_s)
-
-
-def made_with(analysis: Analysis, settings: Settings) -> dict[str, Any]:
-    """The columns by which ``train`` and ``predict`` know whether two rows' features can be compared."""
-    return {name: getattr(settings, name) for name in _MADE_WITH} | {
-        "window": window_s(settings),
-        "simulated": analysis.simulated,
-    }

@@ -15,7 +15,6 @@ from ..workflows.analysis import Analysis
 from ..workflows.fitting import Fitted
 from .report import Chart, Section, Table, Trace, colour_of, shown
 
-MOTION_UNITS = {"time_s": "s", "dx_px": "px", "dy_px": "px", "rotation_deg": "degree", "similarity": "1"}
 _MOST_CURVES_CHARTED = 6
 _UNPRINTED_UNITS = ("1", "code")
 
@@ -23,8 +22,6 @@ _UNPRINTED_UNITS = ("1", "code")
 def cine_summary(analysis: Analysis, settings: Settings, pane: Pane, *stages: type[Stage]) -> dict[str, Any]:
     cine = analysis.cine
     in_force = settings.record(*CINE_STAGES, *stages) | {"reference_frame": cine.reference_frame}
-    if not cine.is_still:
-        in_force |= {"smooth": analysis.smooth_mm(settings), "interval": analysis.interval_s(settings)}
     return {
         "settings": in_force,
         "method_version": METHOD_VERSION,
@@ -43,26 +40,30 @@ def report_title(what: str, simulated: bool, study: str | None = None) -> str:
     return f"{study}: {what[0].lower()}{what[1:]}" if study else what
 
 
-def marker_units(names: Iterable[str], signal_unit: str) -> dict[str, str]:
+def marker_units(names: Iterable[str], signal_unit: str, model: object = None) -> dict[str, str]:
     return {
-        name: describe(name).unit(signal_unit) for name in names if name not in ("curve", "part", "model", "delta_aic")
+        name: describe(name, model).unit(signal_unit)
+        for name in names
+        if name not in ("curve", "part", "model", "delta_aic")
     }
 
 
-def marker_title(name: str, scale: str | None) -> str:
-    marker = describe(name)
-    return f"{marker.title} ({marker.abbreviation})" if marker.abbreviation and scale == "linear" else marker.title
+def marker_title(name: str, scale: str | None, model: object = None) -> str:
+    marker = describe(name, model)
+    # VueBox fits a lognormal to echo power, and its names mean nothing else.
+    is_like_vuebox = scale == "linear" and model == "lognormal"
+    return f"{marker.title} ({marker.abbreviation})" if marker.abbreviation and is_like_vuebox else marker.title
 
 
 def with_unit(title: str, unit: str) -> str:
     return title if unit in _UNPRINTED_UNITS else f"{title} ({unit})"
 
 
-def readable_markers(table: Columns, signal_unit: str, scale: str | None) -> Columns:
+def readable_markers(table: Columns, signal_unit: str, scale: str | None, model: object = None) -> Columns:
     """A marker table turned for reading: one row per marker, with its unit and each curve's value and error."""
     names = [" ".join(cells) for cells in zip(*(table[key] for key in ("curve", "part") if key in table), strict=True)]
     rows = []
-    for name, unit in marker_units(table, signal_unit).items():
+    for name, unit in marker_units(table, signal_unit, model).items():
         cells = [Status(value).words if name.endswith("status") else shown(value) for value in table[name]]
         if name.endswith("_se") or all(cell == shown(None) for cell in cells):
             continue
@@ -70,7 +71,7 @@ def readable_markers(table: Columns, signal_unit: str, scale: str | None) -> Col
             if 0 < error < np.inf:
                 decimals = int(np.clip(1 - np.floor(np.log10(error)), 0, 4))
                 cells[index] = f"{table[name][index]:,.{decimals}f} \N{PLUS-MINUS SIGN} {error:,.{decimals}f}"
-        row = {"Marker": marker_title(name, scale), "Unit": "" if unit in _UNPRINTED_UNITS else unit}
+        row = {"Marker": marker_title(name, scale, model), "Unit": "" if unit in _UNPRINTED_UNITS else unit}
         rows.append(
             row | {f"{curve} " if curve in row else curve: cell for curve, cell in zip(names, cells, strict=True)}
         )
@@ -78,7 +79,10 @@ def readable_markers(table: Columns, signal_unit: str, scale: str | None) -> Col
 
 
 def curve_charts(title: str, fitted: Fitted, signal_unit: str) -> list[Chart]:
-    fine_s, names = np.linspace(fitted.times_s[0], fitted.times_s[-1], 400), list(fitted.curves)
+    fine_s = np.union1d(
+        np.linspace(fitted.times_s[0], fitted.times_s[-1], 400), fitted.times_s[:: len(fitted.times_s) // 200 + 1]
+    )
+    names = list(fitted.curves)
     charts = []
     for start in range(0, len(names), _MOST_CURVES_CHARTED):
         traces = []
@@ -88,19 +92,6 @@ def curve_charts(title: str, fitted: Fitted, signal_unit: str) -> list[Chart]:
             traces.append(Trace(name, fine_s - fitted.zero_s, fitted.predict(name, fine_s), "line", colour))
         charts.append(Chart(title, "Time (s)", f"Signal ({signal_unit})", traces))
     return charts
-
-
-def motion_section(table: Columns, frames_used: str) -> Section:
-    times_s, dropped = table["time_s"], ~table["used"]
-    shifts = [Trace("right", times_s, table["dx_px"]), Trace("down", times_s, table["dy_px"], colour=2)]
-    likeness = [Trace("", times_s, table["similarity"])]
-    if dropped.any():
-        likeness.append(Trace("not used", times_s[dropped], table["similarity"][dropped], "points", 1))
-    charts = [
-        Chart("Shift from the reference frame", "Time on the cine's clock (s)", "Shift (px)", shifts, height=220),
-        Chart("Similarity to the reference frame", "Time on the cine's clock (s)", "Correlation", likeness, height=220),
-    ]
-    return Section("Motion", items=charts if np.isfinite(table["similarity"]).any() else (), text=frames_used)
 
 
 def models_section(models: Columns, signal_unit: str) -> list[Section]:

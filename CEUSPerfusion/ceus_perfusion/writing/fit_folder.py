@@ -19,17 +19,21 @@ def write_fit(result: TableFit, out: Path) -> None:
     fitted = result.fitted
     rows = fitted.marker_rows()
     summary = {
-        "settings": {name: getattr(result.settings, name) for name in CURVE_SETTINGS},
+        "settings": {name: value for name, value in result.settings.record().items() if name in CURVE_SETTINGS},
         "method_version": METHOD_VERSION,
         "input_sha256": result.digest,
-        "units": {"time_s": "s", "signal": result.unit} | common.marker_units(result.markers, result.unit),
+        "units": {"time_s": "s", "signal": result.unit}
+        | common.marker_units(result.markers, result.unit, result.settings.model),
         "warnings": result.warnings,
     }
     tables = [
         Table(
             "Markers, with standard errors",
             common.readable_markers(
-                as_columns(rows[start : start + _CURVES_PER_TABLE]), result.unit, result.settings.scale
+                as_columns(rows[start : start + _CURVES_PER_TABLE]),
+                result.unit,
+                result.settings.scale,
+                result.settings.model,
             ),
         )
         for start in range(0, len(rows), _CURVES_PER_TABLE)
@@ -39,8 +43,7 @@ def write_fit(result: TableFit, out: Path) -> None:
         *common.models_section(result.models, result.unit),
         Section(
             "Methods",
-            f"Every sample was fitted, in {result.unit}. {methods_text.fitting_methods(fitted, result.baselines)} "
-            "Standard errors are HC3 sandwich estimates.",
+            f"Every sample was fitted, in {result.unit}. {methods_text.fitting_methods(fitted, result.settings)}",
         ),
     ]
     with result_folder(out, "fit", summary) as staged:

@@ -8,11 +8,13 @@ import numpy as np
 from ..core.columns import Columns, as_columns
 from ..settings import LesionSettings, WindowSettings
 from ..workflows import methods_text
+from ..workflows.fitting import held_level
 from ..workflows.lesion import FEATURES, Lesion
 from ..workflows.outlining import lesion_panes, main_pane
 from . import common
 from .folder import result_folder
 from .images import origin_of, write_image
+from .motion_report import MOTION_UNITS, motion_section
 from .pictures import outline_picture
 from .report import Section, Table, write_report
 from .tables import write_table
@@ -67,7 +69,7 @@ def write_lesion(lesion: Lesion, out: Path, title: str | None = None) -> None:
 
 def _summary(lesion: Lesion) -> dict[str, Any]:
     summary = lesion_summary(lesion)
-    summary["units"] = {name: lesion.unit(name) or "1" for name in lesion.features.values} | common.MOTION_UNITS
+    summary["units"] = {name: lesion.unit(name) or "1" for name in lesion.features.values} | MOTION_UNITS
     summary["empty_features"] = lesion.features.reasons
     summary["warnings"] = lesion.warnings
     if tracked := lesion.tracked:
@@ -75,7 +77,7 @@ def _summary(lesion: Lesion) -> dict[str, Any]:
         summary["hot_spot"] = {"row": spot.row, "column": spot.column, "size_mm": lesion.settings.hot_spot}
         summary["status"] = tracked.fitted.marker_rows()[0]["status"]
         summary["time_zero_s"] = tracked.window.zero_s
-        summary["baseline_held_at"] = tracked.baseline
+        summary["baseline_held_at"] = held_level(lesion.settings)
         summary["units"]["signal"] = lesion.analysis.signal(lesion.settings).unit
     return summary
 
@@ -88,7 +90,7 @@ def _sections(lesion: Lesion, tables: dict[str, Columns]) -> list[Section]:
         return [outlines, features, methods]
     unit = lesion.analysis.signal(lesion.settings).unit
     curve = Section("Curve", items=common.curve_charts("The hot spot and its fit", lesion.tracked.fitted, unit))
-    motion = common.motion_section(tables["motion"], lesion.tracked.aligned.frames_used())
+    motion = motion_section(lesion.tracked.aligned, lesion.outlines["contrast"])
     return [outlines, curve, features, motion, methods]
 
 
@@ -116,7 +118,7 @@ def _methods(lesion: Lesion) -> list[str]:
     if tracked := lesion.tracked:
         sentences.append(methods_text.sampling_methods(lesion.analysis, tracked.aligned, settings))
         sentences.append(f"The curve was the mean over {_hot_spot_words(lesion)}.")
-        sentences.append(methods_text.fitting_methods(tracked.fitted, {"": tracked.baseline}))
+        sentences.append(methods_text.fitting_methods(tracked.fitted, settings))
         if settings.as_published:
             sentences.append("As published, the areas include the baseline.")
     return sentences

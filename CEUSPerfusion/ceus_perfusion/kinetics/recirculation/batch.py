@@ -1,0 +1,250 @@
+"""The recirculation model for pixels: templates are fitted flexibly, and each pixel is a linear fit around one."""
+
+import numpy as np
+
+from .. import noise
+from ..baseline import BaselineFinder
+from ..curves import bridged, is_whole
+from ..models import EMG
+from ..problem import Answer, Problem
+from ..solver import pieces
+from ..status import enhances, evidence
+from ..uncertainty import after_baseline
+from .answers import FALL, landmarks_in, markers_in, read_variants, read_with_variances, scales_with_amplitude
+from .flexible import Fitted, at_times, fit_flexibly
+from .model import Recirculation
+from .sharing import shared
+from .single import less_baselines
+from .templates import REACH, Templates, group_means, heights
+
+# Standard errors of the amplitude. Noise picks the best of many templates, and so needs more than the usual 3.
+_ENHANCING = 4.5
+_NUDGE = 0.2  # of a change's reach
+_CURVES_FOR_NOISE = 200
+_REFILLS = 4  # times that missing samples are filled from the fit, and fitted again
+_RIDGE = 1e-4  # keeps a change that the clip cannot show finite
+
+
+class BatchFitter:
+    sample_size = 6000  # curves from which the templates are made
+
+    def __init__(self, model: Recirculation, problem: Problem) -> None:
+        self._model = model
+        self._problem = problem
+        self._level = problem.baseline if isinstance(problem.baseline, float) else 0.0
+        self._weights = (problem.weights / problem.weights.sum()).astype(np.float32)
+
+    def learn(self, sample: np.ndarray) -> None:
+        problem = self._problem
+        sample = bridged(sample)
+        finder = BaselineFinder(problem.times_s, problem.weights)
+        means = self._typical_curves(sample, finder).astype(float)
+        levels, self._shares, self._shown = less_baselines(problem, means, finder)
+        fitted = fit_flexibly(self._model, problem, means - levels[:, None], self._shares, together=True)
+        sample = sample - np.float32(self._level)
+        few = sample[:: max(1, len(sample) // _CURVES_FOR_NOISE)]
+        self._adopt(fitted)
+        self._learn_noise(few)
+        fitted = self._shared(fitted, sample)
+        self._adopt(fitted)
+        self._learn_noise(few)
+        self._learn_markers(fitted)
+
+    def _adopt(self, fitted: Fitted) -> None:
+        self.family = Templates.of(fitted)
+        basis = at_times(self.family.basis, fitted.clock, self._problem.times_s)
+        self._design = np.concatenate([basis, np.ones_like(basis[:, :1])], axis=1)
+        centred = basis[:, 0] - basis[:, :1] @ self._weights
+        matched = centred * self._weights / np.sqrt(centred**2 @ self._weights + 1e-9)[:, None]
+        self._matched = np.ascontiguousarray(matched.T, np.float32)
+
+    def _shared(self, fitted: Fitted, sample: np.ndarray) -> Fitted:
+        which, coefficients, predicted = self._project(sample)
+        noise_variance = np.vecdot((sample - predicted) ** 2, self._per_square[which])
+        count = len(self._design)
+        members = np.bincount(which, minlength=count) + 1e-3
+        power = np.bincount(which, coefficients[:, 0] ** 2, count) + 1e-30
+        pixel_sd = self._sd * np.sqrt(np.bincount(which, noise_variance, count) / power + 1e-10)[:, None]
+        return shared(fitted, self._problem.times_s, self._estimator[:, :4], pixel_sd, self._carried, members)
+
+    def answer(self, curves: np.ndarray) -> Answer:
+        count, samples = curves.shape
+        which = np.empty(count, np.intp)
+        coefficients = np.empty((count, self._design.shape[1]), np.float32)
+        error, variance, noise_variance, seen = np.empty((4, count), np.float32)
+        present_samples = np.empty(count, np.intp)
+        for piece in pieces(count, samples):
+            values = curves[piece] - np.float32(self._level)
+            which[piece], coefficients[piece], squares, values, present = self._fit(values)
+            weights = self._weights * present
+            total = weights.sum(axis=-1)
+            centred = values - (np.vecdot(values, weights) / total)[:, None]
+            variance[piece] = np.vecdot(centred * centred, weights) / total
+            error[piece] = np.vecdot(squares, weights) / total
+            present_samples[piece] = present.sum(axis=-1)
+            noise_variance[piece] = np.vecdot(squares, self._per_square[which[piece]]) * (
+                samples / present.sum(axis=-1)
+            )
+            seen[piece] = np.vecdot(self._information[which[piece]], present.astype(np.float32))
+        noise_variance /= seen
+        # What counts is how much of the bolus was seen, not how many samples.
+        present_samples = np.minimum(present_samples, np.ceil(seen * samples - 0.01))
+
+        amplitude = np.maximum(coefficients[:, 0], 0)
+        changes = np.clip(np.nan_to_num(coefficients[:, 1:-1] / amplitude[:, None]), -REACH, REACH).astype(np.float32)
+        is_enhancing = amplitude**2 > _ENHANCING**2 * noise_variance * self._amplitude_variance[which]
+        is_enhancing &= variance > 1e-10 * coefficients[:, -1] ** 2
+        changes[~is_enhancing] = 0
+        baseline = coefficients[:, -1] + np.float32(self._level)
+        found, errors = self._markers(which, amplitude, changes, noise_variance)
+        if self._problem.errors:
+            errors["baseline"] = np.sqrt(noise_variance * self._baseline_variance[which])
+        state = np.vstack([amplitude, which, changes.T], dtype=np.float32, casting="unsafe")
+        markers = markers_in(found) | {"baseline": baseline}
+        shown = self._shown[which] | ~is_enhancing
+        return Answer(
+            markers,
+            errors,
+            landmarks_in(found),
+            found[FALL],
+            error,
+            variance,
+            present_samples,
+            is_enhancing,
+            shown,
+            state,
+        )
+
+    def _typical_curves(self, sample: np.ndarray, finder: BaselineFinder) -> np.ndarray:
+        rises = finder.rises(sample)
+        parameters = EMG.free_parameters(fixed_baseline=False)
+        marks = EMG.landmarks(rises.theta)
+        narrowest_s = max(self._problem.narrowest_s, 2 * np.median(np.diff(self._problem.times_s)))
+        is_bolus = enhances(rises, parameters) & (marks.half_fall - marks.half_rise > narrowest_s)
+        if not is_bolus.any():
+            return sample.mean(axis=0, keepdims=True)
+        return group_means(sample[is_bolus], rises.theta[:, is_bolus], evidence(rises, parameters)[is_bolus])
+
+    def _weigh(self, variances: np.ndarray) -> None:
+        """Make each template's linear fit, for noise of these relative variances by template and time."""
+        design = self._design if self._problem.baseline is None else self._design[:, :-1]
+        weighted = design / variances[:, None]
+        gram = weighted @ design.mT
+        diagonal = np.einsum("cii->ci", gram)
+        diagonal[:, 1:4] += _RIDGE * diagonal[:, :1]
+        diagonal += 1e-9 * diagonal + 1e-9
+        estimator = np.linalg.solve(gram, weighted)
+        if self._problem.baseline is not None:
+            estimator = after_baseline(estimator, np.zeros_like(variances) if self._shares is None else self._shares)
+        self._estimator = estimator.astype(np.float32)
+        self._rows = self._design.astype(np.float32)
+
+    def _fit(self, curves: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each curve's template, coefficients, squared residuals, values with the gaps filled, and present samples."""
+        gappy = np.flatnonzero(~is_whole(curves))
+        present = np.isfinite(curves) if gappy.size else np.ones(curves.shape[1], bool)
+        values = bridged(curves)
+        which, coefficients, predicted = self._project(values)
+        for _ in range(_REFILLS if gappy.size else 0):
+            values[gappy] = np.where(present[gappy], values[gappy], predicted[gappy])
+            which[gappy], coefficients[gappy], predicted[gappy] = self._project(values[gappy])
+        predicted -= values
+        return which, coefficients, predicted * predicted * present, values, present
+
+    def _project(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        which = (curves @ self._matched).argmax(axis=1)
+        coefficients = (self._estimator.take(which, axis=0) @ curves[..., None])[..., 0]
+        return which, coefficients, (coefficients[:, None] @ self._rows.take(which, axis=0))[:, 0]
+
+    def _learn_noise(self, sample: np.ndarray) -> None:
+        """Pixels share their scanner and their bubbles: how their noise grows with the level, and its memory."""
+        times_s = self._problem.times_s
+        options = noise.variance_shapes(self._design[:, 0], self._problem.weights)
+        self._weigh(options[-1])
+        which, _, predicted = self._project(sample)
+        votes = np.log(noise.chances(noise.variance_evidence(sample - predicted, options[:, which]), axis=0) + 1e-3)
+        variances = options[votes.sum(axis=1).argmax()]
+        self._weigh(variances)
+
+        which, _, predicted = self._project(sample)
+        sd = np.sqrt(variances)
+        design = self._design / sd[:, None]
+        residuals = (sample - predicted) / sd[which]
+        carried = noise.carried_over(
+            times_s, np.array(noise.shared_memory_s(times_s, noise.memory_evidence(times_s, design[which], residuals)))
+        )
+        self._sd = sd
+        self._carried = carried
+        spread = noise.per_innovation(self._estimator * sd[:, None], carried)
+        left = np.maximum(noise.left_in_residuals(spread, design, carried).sum(axis=1, keepdims=True), 1)
+        self._per_square = (1 / (variances * left)).astype(np.float32)
+        if self._shares is not None:
+            spread *= np.where(self._shares[:, None] > 0, self._quiet_sd(residuals, self._shares[which] > 0), 1)
+        self._covariance = spread @ spread.mT
+        self._baseline_variance = self._covariance[:, -1, -1].astype(np.float32)
+        information = design[:, 0] ** 2 + 1e-12
+        self._information = (information / information.sum(axis=1, keepdims=True)).astype(np.float32)
+
+    @staticmethod
+    def _quiet_sd(residuals: np.ndarray, before: np.ndarray) -> float:
+        """Of the noise before the arrival, over what the variances expect."""
+        squares = residuals**2
+        usual = squares.mean(axis=1) + 1e-30
+        return float(np.sqrt(np.median(noise.quiet_variance(squares, before, usual) / usual)))
+
+    def _learn_markers(self, fitted: Fitted) -> None:
+        """Each template's markers, how each change moves them, and their variances."""
+        templates = self.family
+        span_s = self._problem.span_s
+        steps = np.vstack([np.zeros(3), np.diag(_NUDGE * REACH), -np.diag(_NUDGE * REACH)])
+        mixtures = np.column_stack([np.ones(len(steps)), steps])
+        found = read_variants(templates.clock, mixtures @ templates.basis, templates.centroids_s @ mixtures.T, span_s)
+        self._names = list(found)
+        table = np.array(list(found.values())).transpose(1, 0, 2)  # by template, marker and variant
+        moves = np.nan_to_num((table[..., 1:4] - table[..., 4:]) / (2 * _NUDGE * REACH), posinf=0, neginf=0)
+        self._table = np.concatenate([table[..., :1], moves], axis=2).astype(np.float32)
+        self._is_amplitude = np.array([scales_with_amplitude(name) for name in found])
+
+        by_amplitude = np.nan_to_num(table[..., :1]) * self._is_amplitude[:, None]
+        gradient = np.concatenate([by_amplitude, moves], axis=2)
+        self._own_variance = np.vecdot(gradient @ self._covariance[:, :4, :4], gradient).astype(np.float32)
+        # The area is the surest sign of enhancement: no change of shape trades against it.
+        area = self._names.index("auc")
+        self._amplitude_variance = self._own_variance[:, area] / (self._table[:, area, 0] ** 2 + 1e-30)
+        if self._problem.errors:
+            self._template_variance = self._variance_of_templates(fitted)
+
+    def _variance_of_templates(self, fitted: Fitted) -> np.ndarray:
+        """What a pixel inherits: its template's errors, less the part that its own fit takes up."""
+        templates = self.family
+        errors = fitted.value_errors / heights(fitted)[:, None, None]
+        taken_up = at_times(errors, fitted.clock, self._problem.times_s) @ self._estimator[:, :4].mT
+        errors = errors - taken_up @ templates.basis
+        centroid_errors_s = fitted.centroid_errors_s - np.matvec(taken_up[..., 1:], templates.centroids_s[:, 1:])
+        _, variances = read_with_variances(
+            fitted.clock, templates.basis[:, 0], fitted.centroid_s, errors, centroid_errors_s, self._problem.span_s
+        )
+        return np.nan_to_num(np.transpose(list(variances.values())).astype(np.float32))
+
+    def _markers(
+        self, which: np.ndarray, amplitude: np.ndarray, changes: np.ndarray, noise_variance: np.ndarray
+    ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+        found = {}
+        errors = {}
+        relative_noise = noise_variance / amplitude**2
+        for index, name in enumerate(self._names):
+            own = self._table[:, index].take(which, axis=0)
+            found[name] = own[:, 0] + np.einsum("ci,ci->c", own[:, 1:], changes)
+            if self._is_amplitude[index]:
+                found[name] *= amplitude
+        for name in markers_in(found) if self._problem.errors else ():
+            index = self._names.index(name)
+            own = self._own_variance[:, index].take(which)
+            inherited = self._template_variance[:, index].take(which)
+            if self._is_amplitude[index]:
+                errors[name] = np.sqrt(noise_variance * own + amplitude**2 * inherited)
+            else:
+                errors[name] = np.sqrt(relative_noise * own + inherited)
+        for name in ("ttp", "tmsp"):
+            found[name] = np.clip(found[name], *self._problem.span_s)
+        return found, errors

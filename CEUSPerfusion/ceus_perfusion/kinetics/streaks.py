@@ -1,0 +1,46 @@
+"""Samples that a streak of bubbles, or any other passing echo, lifted far above the curve."""
+
+import numpy as np
+
+from .curves import bridged
+
+_OVER_NOISE = 6.0  # mean absolute departures, or 4.8 standard deviations
+_OVER_SURROUNDINGS = 4.0  # the sharpest bolus stands out under twice as far as its neighbours do
+
+
+def find_streaks(times_s: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """Which samples of curves by times are streaks. It needs no model.
+
+    A streak lies far above the line between its neighbours, which run smoothly once it is taken out.
+    """
+    streaks = np.zeros(curves.shape, bool)
+    count = len(times_s)
+    if count < 9:
+        return streaks
+    values = bridged(curves)
+    share = _share(times_s[:-2], times_s[1:-1], times_s[2:]).astype(values.dtype)
+    excess = np.empty_like(values)
+    excess[:, 1:-1] = values[:, 1:-1] - values[:, :-2] - share * (values[:, 2:] - values[:, :-2])
+    excess[:, [0, -1]] = values[:, [0, -1]] - values[:, [1, -2]]
+    # The noise leaves out the largest excess, and the half of it by which each neighbour then falls short.
+    noise = (np.abs(excess).sum(axis=1) - 2 * excess.max(axis=1)) / (count - 3)
+    rows, suspects = np.nonzero(excess > _OVER_NOISE * noise[:, None])
+
+    # The two samples on either side, or the nearest four at an end of the curve.
+    around = np.clip(suspects - 2, 0, count - 5)[:, None] + np.arange(4)
+    around += around >= suspects[:, None]
+    near_s = times_s[around]
+    near = values[rows[:, None], around]
+    line = near[:, :2] + _share(near_s[:, :2], near_s[:, 1:3], near_s[:, 2:]) * (near[:, 2:] - near[:, :2])
+    roughness = np.abs(near[:, 1:3] - line).max(axis=1)
+    # At an end only one side is known, so the curve's own trend may explain the excess.
+    at_end = (suspects == 0) | (suspects == count - 1)
+    own_step_s = np.where(suspects == 0, times_s[1] - times_s[0], times_s[-1] - times_s[-2])
+    trend = np.ptp(near, axis=1) * np.maximum(own_step_s / (np.ptp(near_s, axis=1) + 1e-12), 1)
+    roughness = np.where(at_end, trend, roughness)
+    streaks[rows, suspects] = excess[rows, suspects] > _OVER_SURROUNDINGS * roughness
+    return streaks
+
+
+def _share(before_s: np.ndarray, at_s: np.ndarray, after_s: np.ndarray) -> np.ndarray:
+    return (at_s - before_s) / np.maximum(after_s - before_s, 1e-12)

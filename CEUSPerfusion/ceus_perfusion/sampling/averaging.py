@@ -1,0 +1,98 @@
+"""From frames to samples: each is linearised, aligned and averaged over its interval, in one pass."""
+
+import math
+
+import cv2
+import numpy as np
+
+from ..core import Region, StoredSeries
+from ..motion import Alignment
+from ..progress import Progress
+from ..threads import in_threads
+from .series import Series
+from .signal import Signal
+
+# Whatever is interpolated from a pixel without tissue turns hugely negative, so one warp also gives the mask.
+_NO_TISSUE = np.float32(-1e30)
+_MIN_COVERAGE = 0.3  # of an interval's frames; with less, the sample is missing
+_TASKS = 16
+_TRUE = 255  # in OpenCV's masks
+
+
+def intervals(times_s: np.ndarray, used: np.ndarray, interval_s: float) -> list[np.ndarray]:
+    """The frames of each sample. Intervals start at the first frame, and an empty one vanishes."""
+    frames = np.flatnonzero(used)
+    numbers = np.floor((times_s[frames] - times_s[0]) / interval_s + 1e-6) if interval_s else frames
+    return np.split(frames, np.flatnonzero(np.diff(numbers)) + 1)
+
+
+def sample(aligned: Alignment, region: Region, groups: list[np.ndarray], signal: Signal, progress: Progress) -> Series:
+    """``groups`` are the frames of each sample."""
+    pictures = StoredSeries(len(groups), region.shape, np.float32)
+    averager = _Averager(aligned, region, signal)
+
+    def average(samples: range) -> np.ndarray:
+        flagged = np.zeros((2, *region.shape), np.float32)
+        for index in samples:
+            pictures[index] = averager.mean(groups[index], *flagged)
+        return flagged
+
+    size = math.ceil(len(groups) / _TASKS)
+    tasks = [range(start, min(start + size, len(groups))) for start in range(0, len(groups), size)]
+    counts = np.array([len(group) for group in groups])
+    saturation, shadowed = sum(in_threads(average, tasks, None, progress, "Averaging frames")) / (_TRUE * counts.sum())
+    times_s = np.array([aligned.times_s[group].mean() for group in groups])
+    span_s = float(aligned.times_s[groups[0][0]]), float(aligned.times_s[groups[-1][-1]])
+    return Series(times_s, counts, span_s, pictures, np.arange(len(groups)), region, saturation, shadowed)
+
+
+class _Averager:
+    def __init__(self, aligned: Alignment, region: Region, signal: Signal) -> None:
+        self._aligned = aligned
+        self._region = region
+        self._signals = signal.of_luminance
+        self._unsaturated = signal.saturated_luminance - 1
+        self._no_tissue = np.where(_rimmed(aligned.motion.acquisition.valid), np.float32(0), _NO_TISSUE)
+
+    def mean(self, frames: np.ndarray, saturated: np.ndarray, shadowed: np.ndarray) -> np.ndarray:
+        """It also adds the frames' saturated and shadowed pixels to those two counts."""
+        region = self._region
+        total, coverage = np.zeros((2, *region.shape), np.float32)
+        for frame in frames:
+            transform = self._aligned.motion.transforms[frame]
+            window = self._window(*transform.reach(region))
+            origin = np.subtract(window.start, 1)  # for the rim
+            levels = np.ascontiguousarray(window.crop(_rimmed(self._aligned.contrast(frame))))
+            values = cv2.LUT(_flat(levels), self._signals).reshape(levels.shape)
+            values += window.crop(self._no_tissue)
+            if (hidden := self._aligned.hidden(frame)) is not None:
+                hidden = window.crop(_rimmed(hidden))
+                values[hidden] = _NO_TISSUE
+                shadowed += transform.resample(hidden * np.uint8(_TRUE), region, 0, origin)
+            values = _flat(transform.resample(values, region, float(_NO_TISSUE), origin))
+            seen = cv2.compare(values, 0, cv2.CMP_GE)
+            cv2.accumulate(values, _flat(total), seen)
+            cv2.accumulate(seen, _flat(coverage))
+            if levels.max() > self._unsaturated:
+                is_saturated = cv2.compare(_flat(levels), self._unsaturated, cv2.CMP_GT).reshape(levels.shape)
+                cv2.accumulate(_flat(transform.resample(is_saturated, region, 0, origin)), _flat(saturated))
+        mean = cv2.divide(_flat(total), _flat(coverage), scale=_TRUE).reshape(region.shape)
+        mean[coverage < _MIN_COVERAGE * _TRUE * len(frames)] = np.nan
+        return mean
+
+    def _window(self, lowest: np.ndarray, highest: np.ndarray) -> Region:
+        """The part of a rimmed frame that holds these indices, with room to interpolate. It is never empty."""
+        shape = np.array(self._no_tissue.shape)
+        return Region.between(np.minimum(lowest - 1, shape - 2), np.maximum(highest + 3, 2), self._no_tissue.shape)
+
+
+def _rimmed(image: np.ndarray) -> np.ndarray:
+    """With its edge repeated once, or the least shift would take the outermost pixels off the pane."""
+    if image.ndim == 2 and image.dtype == np.uint8:
+        return cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    return np.pad(image, 1, mode="edge")
+
+
+def _flat(image: np.ndarray) -> np.ndarray:
+    """A volume as one tall picture, which OpenCV takes. It is a view."""
+    return image.reshape(-1, image.shape[-1])

@@ -1,0 +1,29 @@
+"""The size of a bubble or of speckle on the screen, measured from how neighbouring pixels flicker together."""
+
+import numpy as np
+
+from .series import Series
+
+_PAIRS = 6  # of consecutive samples
+_LAGS_PX = np.array([0, 1, 2, 3, 4, 6, 8, 12, 16, 24])
+_LINES = 4  # one in this many is measured
+
+
+def grain_px(series: Series, power: float) -> np.ndarray:
+    """Along each axis, the full width at half maximum of one grain. Values are first raised to ``power``."""
+    firsts = np.unique(np.linspace(0, len(series.times_s) - 2, _PAIRS + 2).astype(int)[1:-1])
+    flickers = [np.nan_to_num(series.picture(first + 1) ** power - series.picture(first) ** power) for first in firsts]
+    return np.array([_grain_along(flickers, axis) for axis in range(len(series.region.shape))])
+
+
+def _grain_along(flickers: list[np.ndarray], axis: int) -> float:
+    lines = [np.moveaxis(flicker, axis, -1).reshape(-1, flicker.shape[axis])[::_LINES] for flicker in flickers]
+    stacked = np.concatenate(lines)
+    lags_px = _LAGS_PX[: np.searchsorted(_LAGS_PX, stacked.shape[1] / 2) + 1]
+    lags_px = lags_px[lags_px < stacked.shape[1]]
+    # The variogram, which a bolus that lifts all pixels alike does not change.
+    unlikeness = np.array([0, *(np.mean((stacked[:, lag:] - stacked[:, :-lag]) ** 2) for lag in lags_px[1:])])
+    if not unlikeness[-1] > 0:
+        return 1.0
+    half_px = np.interp(unlikeness[-1] / 2, np.maximum.accumulate(unlikeness), lags_px)
+    return float(np.sqrt(2) * half_px)  # a Gaussian's autocorrelation is that much wider than itself

@@ -1,0 +1,151 @@
+"""Pools neighbouring pixels' curves. In most pixels of most frames there is no bubble, so one pixel says little."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..core import StoredSeries
+from ..progress import Progress
+from ..threads import in_threads
+from .adaptive import QUIET, adaptive_averages, signal_to_noise
+from .cells import Cells
+from .components import Components, components_of
+from .grain import grain_px
+from .neighbours import Neighbours
+from .series import Samples, Series
+
+_FWHM_PER_SIGMA = 2.355
+_MOST_BINS = 96  # of time, from which the weights are found
+_LEAST_SAMPLES = 6
+_LEAST_CELLS = 36
+_LEAST_CELLS_ACROSS = 12
+_MOST_GRAINS = 2.5  # in a cell's side
+# The bright tissue's signal over its noise, in cells of one grain. Between these, such cells are kept.
+_TOO_NOISY_FOR_GRAINS = 8.0
+_TOO_CLEAN_FOR_GRAINS = 20.0
+_VALUES_PER_CHUNK = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled(Samples):
+    """The pictures are of cells, over the series' region."""
+
+    cells: Cells
+    averages: Sequence[Any] = ()  # the adaptive ones, as matrices over the cells
+
+    def pooled_again(self, values: np.ndarray) -> np.ndarray:
+        """Cells by columns, through the same adaptive averages as the curves. NaN is no value, and stays so."""
+        missing = np.isnan(values)
+        if not missing.any():
+            return self._averaged(values)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            means = self._averaged(np.where(missing, 0, values)) / self._averaged((~missing).astype(np.float32))
+        return np.where(missing, np.nan, means)
+
+    def _averaged(self, values: np.ndarray) -> np.ndarray:
+        for average in self.averages:
+            values = average @ values
+        return values
+
+
+def unpooled(series: Series) -> Pooled:
+    cells = Cells(series.region.shape, (1,) * len(series.region.shape))
+    return Pooled(series.times_s, series.counts, series.span_s, series.pictures, series.rows, cells)
+
+
+def pool_by_gaussian(series: Series, width_px: Sequence[float], progress: Progress) -> Pooled:
+    """``width_px`` is the full width at half maximum along each axis."""
+    sigmas_px = np.divide(width_px, _FWHM_PER_SIGMA)
+    pooled = _blank(series, unpooled(series).cells)
+
+    def blur(sample: int) -> None:
+        picture = series.picture(sample)
+        present = np.isfinite(picture)
+        share = _gaussian(present.astype(np.float32), sigmas_px) + np.float32(1e-30)
+        pooled.pictures[sample] = np.where(present, _gaussian(np.nan_to_num(picture), sigmas_px) / share, np.nan)
+
+    in_threads(blur, range(len(series.rows)), None, progress, "Pooling")
+    return pooled
+
+
+def pool_adaptively(series: Series, is_linear: bool, progress: Progress) -> Pooled:
+    """As far as each tissue's noise asks for, and never across its edge. A clean series is left as it is."""
+    progress("Pooling", 0.0)
+    if len(series.rows) < _LEAST_SAMPLES:
+        return unpooled(series)
+    # Echo power has a long tail of bright bubbles. Its root, the amplitude, tells tissues apart better.
+    power = 0.5 if is_linear else 1.0
+    grain = grain_px(series, power)
+    cells = _cells(series, grain)
+    found = _components(series, cells, power)
+    if found is None:
+        return unpooled(series)
+    components, valid = found
+    signal, controls = (each.reshape(valid.size, -1) for each in components)
+    faint, bright = np.percentile(signal_to_noise(signal, controls, Neighbours(valid, 2))[valid.ravel()], [10, 90])
+    if faint > QUIET:
+        return unpooled(series)
+
+    grains = min(np.clip(bright, _TOO_NOISY_FOR_GRAINS, _TOO_CLEAN_FOR_GRAINS) / bright, _MOST_GRAINS)
+    resized = _cells(series, grains * grain)
+    if resized != cells and (found := _components(series, resized, power)):
+        cells = resized
+        components, valid = found
+    pooled = _blank(series, cells, adaptive_averages(components, valid))
+
+    def pool(samples: np.ndarray) -> None:
+        averaged = np.stack([cells.average(series.picture(sample)).ravel() for sample in samples], axis=1)
+        for sample, picture in zip(samples, cv2.transpose(pooled.pooled_again(averaged)), strict=True):
+            pooled.pictures[sample] = picture
+
+    chunks = max(2, math.ceil(len(series.rows) * valid.size / _VALUES_PER_CHUNK))
+    in_threads(pool, np.array_split(pooled.rows, min(chunks, len(pooled.rows))), None, progress, "Pooling")
+    return pooled
+
+
+def _blank(series: Series, cells: Cells, averages: Sequence[Any] = ()) -> Pooled:
+    count = len(series.rows)
+    pictures = StoredSeries(count, cells.shape, np.float32)
+    return Pooled(series.times_s, series.counts, series.span_s, pictures, np.arange(count), cells, averages)
+
+
+def _cells(series: Series, sides_px: np.ndarray) -> Cells:
+    shape = series.region.shape
+    sides = np.maximum(np.minimum(np.rint(sides_px), np.array(shape) // _LEAST_CELLS_ACROSS), 1)
+    return Cells(shape, tuple(sides.astype(int).tolist()))
+
+
+def _components(series: Series, cells: Cells, power: float) -> tuple[Components, np.ndarray] | None:
+    """And which cells have a curve. None if too few have."""
+    bins = np.array_split(np.arange(len(series.rows)), min(len(series.rows), _MOST_BINS))
+
+    def binned(samples: np.ndarray) -> np.ndarray:
+        pictures = np.array([cells.average(series.picture(sample)) for sample in samples])
+        with np.errstate(invalid="ignore"):
+            return np.nansum(pictures, axis=0) / np.isfinite(pictures).sum(axis=0, dtype=np.float32)
+
+    by_time = np.array(in_threads(binned, bins)) ** power
+    valid = np.isfinite(by_time).mean(axis=0) > 0.25
+    if valid.sum() < _LEAST_CELLS or max(valid.shape) < 4:
+        return None
+    # A missing value is taken from the time before, or else from the time after.
+    for order in (by_time, by_time[::-1]):
+        for before, picture in itertools.pairwise(order):
+            np.copyto(picture, before, where=np.isnan(picture))
+    by_time[:, ~valid] = 0
+    curves = cv2.transpose(by_time.reshape(len(bins), -1)).reshape(*valid.shape, -1)
+    components = components_of(curves, valid)
+    return None if components is None else (components, valid)
+
+
+def _gaussian(picture: np.ndarray, sigmas_px: np.ndarray) -> np.ndarray:
+    if picture.ndim == 2:
+        return cv2.GaussianBlur(picture, (0, 0), sigmas_px[1], sigmaY=sigmas_px[0])
+    from scipy import ndimage
+
+    return ndimage.gaussian_filter(picture, sigmas_px, mode="mirror")
