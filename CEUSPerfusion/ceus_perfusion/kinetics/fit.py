@@ -25,6 +25,9 @@ from .streaks import find_streaks
 
 FEW_CURVES = 32  # up to this many are solved to convergence, from several starts
 SPIKE_WIDTH_S = 3.0  # a single bubble lingers for less
+# Keys beside a block's markers, which no marker can have:
+_STATE = "the state"
+_SHOWS_BASELINE = "shows its baseline"
 _VALUES_PER_BLOCK = 2_100_000
 _LEAST_PER_BLOCK = 3_000  # curves
 _MOST_PER_BLOCK = 24_000  # OpenCV's look-ups take under 32,767
@@ -50,6 +53,7 @@ class Fit:
     origin_s: float  # the family's times count from here
     family: Family
     state: np.ndarray  # of each curve, after a first axis
+    shows_baseline: np.ndarray  # False where a baseline was to be measured, but the clip starts after the arrival
 
     @property
     def status(self) -> np.ndarray:
@@ -72,7 +76,7 @@ class Fit:
 
     def part(self, which: Any) -> "Fit":
         markers = {name: values[which] for name, values in self.markers.items()}
-        return replace(self, markers=markers, state=self.state[:, which])
+        return replace(self, markers=markers, state=self.state[:, which], shows_baseline=self.shows_baseline[which])
 
     def predict(self, times_s: ArrayLike, which: Any = ...) -> np.ndarray:
         """The fitted curves, baseline included.
@@ -196,7 +200,7 @@ def fit_curves(
             markers = _supported(chosen, problem, answer, values, flags[block], parameters)
         for name in markers.keys() & OWN_TIMES:
             markers[name] = markers[name].astype(float) + (origin_s - zero_s)
-        return markers | {"": answer.state}
+        return markers | {_STATE: answer.state, _SHOWS_BASELINE: answer.shows_baseline}
 
     if not thorough and not isinstance(fitter, SingleFitter):
         with np.errstate(all="ignore"):
@@ -206,8 +210,9 @@ def fit_curves(
     for name in list(found[0]):
         values = np.concatenate([block.pop(name) for block in found], axis=-1)[..., :count]
         joined[name] = values.reshape(values.shape[:-1] + curves.shape[:-1])
-    state = joined.pop("")
-    return Fit(chosen, joined, parameters, origin_s, fitter.family, state)
+    state = joined.pop(_STATE)
+    shows_baseline = joined.pop(_SHOWS_BASELINE)
+    return Fit(chosen, joined, parameters, origin_s, fitter.family, state, shows_baseline)
 
 
 def _fitter(model: Model | Recirculation, problem: Problem) -> LeastSquares | SingleFitter | BatchFitter:

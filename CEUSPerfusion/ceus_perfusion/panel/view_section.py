@@ -8,12 +8,12 @@ import slicer
 from slicer.i18n import tr as _
 from slicer.util import VTKObservationMixin
 
+from ..kinetics.markers import MAIN_MARKERS
 from ..parsing import number
 from ..scene import charts, display, nodes, perfusion, results, tables
 from ..scene.nodes import Key, Kind
 from ..scene.results import Result
 from ..scene.volumes import array_of
-from ..workflows.maps import MAIN_MARKERS
 from ..writing.report import shown
 from . import views
 from .controls import check_box, combo_box, line_edit, show_text

@@ -10,8 +10,8 @@ import slicer
 from ..kinetics.markers import describe
 from ..reading.cine import Pane
 from ..writing.common import marker_title, with_unit
-from ..writing.maps_report import CLASSES
 from ..writing.pictures import CLASS_COLOURS, display_range
+from ..writing.ucum import ucum_code
 from . import nodes
 from .study import Study
 from .volumes import array_of, ijk_to_ras, set_pixels
@@ -51,7 +51,7 @@ def publish_map(study: Study, name: str, values: np.ndarray, signal_unit: str, r
     volume.SetAttribute(_UNIT, unit)
     volume.SetDescription(with_unit(marker_title(name, study.settings.for_maps().scale) + remark, unit))
     coded_unit = slicer.vtkCodedEntry()
-    coded_unit.SetValueSchemeMeaning(quantity.ucum(signal_unit), "UCUM", unit)
+    coded_unit.SetValueSchemeMeaning(ucum_code(quantity, signal_unit), "UCUM", unit)
     volume.SetVoxelValueUnits(coded_unit)
 
     display = _display_of(volume)
@@ -74,7 +74,7 @@ def publish_map(study: Study, name: str, values: np.ndarray, signal_unit: str, r
 
 def classes_of(name: str) -> Mapping[int, str]:
     """The words for a map's values, if they are codes."""
-    return CLASSES.get(name.split("_")[-1], {})
+    return describe(name).codes
 
 
 def range_of(volume: Any) -> tuple[float, float]:

@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..progress import Progress, silent
 from ..settings import Settings
 from ..workflows.fit import TableFit
-from ..workflows.maps import RoiCurves
+from ..workflows.roi_curves import RoiCurves
 from . import cohorts, configuring, drawing, inputs, lesion, loading, nodes, perfusion, playback, segments
 from .host import Host
 from .loading import Loader, Paths

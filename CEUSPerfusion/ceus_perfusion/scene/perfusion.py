@@ -8,7 +8,7 @@ import numpy as np
 
 from ..api.maps import PerfusionMaps, mean_curves, perfusion_maps
 from ..core.columns import REFERENCE
-from ..workflows.maps import RoiCurves
+from ..workflows.roi_curves import RoiCurves
 from ..writing.common import readable_markers
 from . import charts, inputs, nodes, playback, results, segments, tables
 from .charts import Line
@@ -129,4 +129,4 @@ def _publish_curves(study: Study, curves: RoiCurves, digest: str) -> Steps[None]
     tables.publish_table(study, nodes.RESULTS_TABLE, markers, readable_markers(markers, curves.unit, scale))
     charts.publish_curves(study, nodes.CURVES_CHART, curves.fitted, curves.unit, scale == "linear", roi_colours(study))
     yield from playback.publish_motion(study, curves.aligned, curves.union)
-    results.note(study, Result.CURVES, digest, [*curves.aligned.warnings(), *curves.fitted.warnings()])
+    results.note(study, Result.CURVES, digest, curves.warnings())

@@ -27,8 +27,8 @@ _MEANINGS = {
     Status.SPIKE: "is best fitted by a spike, not by a bolus, so it has no times",
     Status.POOR_FIT: "does not follow the model, so its fitted markers should not be used",
     Status.PEAK_AT_EDGE: "peaks at the edge of the span, so its peak may lie outside it",
-    Status.NO_BASELINE: "starts after the arrival, so its amplitudes count from its lowest level and may be too low. "
-    "Give --baseline if you know the level",
+    Status.NO_BASELINE: "starts after the arrival, so it shows no baseline. Unless --baseline gives one, its "
+    "amplitudes count from its lowest level and may be too low",
     Status.SHADOW: "lies in a shadow, so its markers should not be used",
     Status.DISTURBED: "was disturbed by an event in the cine, so its markers should not be used",
     Status.UNFINISHED_WASH_OUT: "has not fallen to half its peak, so the markers that need the wash-out are empty",
@@ -116,12 +116,13 @@ class Fitted:
         return Status(int(self.fits[name][0].status))
 
     def warnings(self, streaks_were_skipped: bool) -> list[str]:
-        warnings = [
-            f"The curve of {name}{episode.words} {_MEANINGS[Status(int(fit.status))]}."
-            for name, fits in self.fits.items()
-            for episode, fit in zip(self.episodes, fits, strict=True)
-            if fit.status
-        ]
+        warnings = []
+        for name, fits in self.fits.items():
+            for episode, fit in zip(self.episodes, fits, strict=True):
+                findings = {Status(int(fit.status))} - {Status.GOOD}
+                if not fit.shows_baseline:
+                    findings.add(Status.NO_BASELINE)
+                warnings += [f"The curve of {name}{episode.words} {_MEANINGS[each]}." for each in sorted(findings)]
         if streaks_were_skipped and self.model.washes_out:
             streaks = find_streaks(self.times_s, np.stack(list(self.curves.values())))
             for name, found in zip(self.curves, streaks, strict=True):
