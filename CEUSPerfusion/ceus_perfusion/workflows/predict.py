@@ -165,13 +165,3 @@ def _patients(table: FeatureTable) -> np.ndarray:
         if name in table.ids:
             patients = np.where(table.ids[name] == "", patients, np.char.add(f"{name} ", table.ids[name]))
     return patients
-
-
-def predict(model, source, out, progress):  # type: ignore[no-untyped-def]
-    """Until the logic class calls the API."""
-    from importlib import import_module
-
-    prediction = import_module("ceus_perfusion.api.learning").predict(model, source, progress=progress)
-    prediction.save(out)
-    prediction.cases = prediction.tables["cases"]
-    return prediction

@@ -113,15 +113,3 @@ def _gaps(table: FeatureTable, plan: Plan) -> list[str]:
         if lacking := int(np.isnan(table.values[:, table.places(columns)]).all(axis=1).sum()):
             warnings.append(f"Rows with none of the {name} features: {lacking:,}. That lack may itself be learned.")
     return warnings
-
-
-def train(table, recipe, out, settings, progress):  # type: ignore[no-untyped-def]
-    """Until the logic class calls the API."""
-    from importlib import import_module
-
-    training = import_module("ceus_perfusion.api.learning").train_model(
-        table, recipe, progress=progress, **settings.given()
-    )
-    training.save(out)
-    training.metrics = training.tables["metrics"]
-    return training

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from .. import METHOD_VERSION
 from ..core.columns import Columns
 from ..learning.diagnostics import brier_score
 from ..learning.model import Model
@@ -102,6 +103,7 @@ def _model_summary(model: Model) -> dict[str, Any]:
     positive = model.classes[1] if len(model.classes) == 2 else None
     return {
         "settings": settings | {"outcome": model.outcome, "positive": positive},
+        "method_version": METHOD_VERSION,
         "classes": model.classes,
         "made_with": model.made_with,
         "simulated": model.simulated,
