@@ -66,7 +66,8 @@ def test_the_old_methods_and_the_new_are_neither_trained_on_nor_scored_together(
 
 
 def test_b_mode_features_of_the_old_methods_and_the_new_do_mix():
-    assert ceus.predict(RELEASED / "bmode.ceus", made_today()).cases.probability.notna().all()
+    (warning,) = ceus.predict(RELEASED / "bmode.ceus", made_today().assign(segmenter=None)).warnings
+    assert "simulated" in warning
     training = ceus.train_model(only_b_mode(half_and_half(released_table(), made_today())), "lesion")
     assert "method_version" not in training.model.made_with
 

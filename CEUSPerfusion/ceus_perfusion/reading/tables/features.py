@@ -58,11 +58,16 @@ class FeatureTable:
 
     @cached_property
     def simulated(self) -> bool:
-        marks = set(self.source.text("simulated")) - {""} if "simulated" in self.source else set()
+        return bool(self.marked("simulated", True).any())
+
+    def marked(self, name: str, value: bool) -> np.ndarray:
+        """The rows where a column of 1 and 0, or of TRUE and FALSE, has this value. It may be absent."""
+        cells = self.source.text(name) if name in self.source else [""] * len(self.source)
         try:
-            return True in {flag(mark.removesuffix(".0")) for mark in marks}
+            wanted = [cell for cell in set(cells) if word_key(cell) and flag(word_key(cell)) == value]
         except ValueError:
-            raise InputError(f"{self.path}: column 'simulated' holds other values than 1 and 0. Correct it.") from None
+            raise InputError(f"{self.path}: column {name!r} holds other values than 1 and 0. Correct it.") from None
+        return np.isin(cells, wanted)
 
     def places(self, names: Sequence[str]) -> list[int]:
         place = {name: index for index, name in enumerate(self.names)}
@@ -182,9 +187,7 @@ def _empty_unusable_curves(features: FeatureTable) -> None:
     table = features.source
     if "usable" not in table or "status" not in table:
         return
-    unusable = table.numbers("usable") == 0
-    if "as_published" in table:
-        unusable &= table.numbers("as_published") != 1
+    unusable = features.marked("usable", False) & ~features.marked("as_published", True)
     of_curves = features.places([name for name in features.imaging if not name.startswith(PICTURE_PREFIXES)])
     if unusable.any() and of_curves:
         features.values[np.ix_(unusable, of_curves)] = np.nan

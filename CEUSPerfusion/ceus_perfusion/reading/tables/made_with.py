@@ -66,6 +66,8 @@ def check_made_alike(table: FeatureTable, trained: MadeWith) -> list[str]:
     differing = [
         name for name in trained if name in found and not set(found[name].split(_AND)) <= set(trained[name].split(_AND))
     ]
+    if trained.get(_VERSION) == _FIRST_METHODS and found.get("segmenter") == _NOT_GIVEN:
+        differing = [name for name in differing if name != "segmenter"]  # they recorded one for drawn outlines too
     if _VERSION in differing:
         differing.remove(_VERSION)
         if not found.get("as_published") == trained.get("as_published") == "on":  # the papers' methods never change
