@@ -74,9 +74,11 @@ class Alignment:
         if dropped := (self.reasons == "out of plane").sum():
             warnings.append(f"{dropped} of {len(self.reasons)} frames were out of plane and were dropped.")
         usual = np.median(self.motion.similarity[self.used])
-        if self.motion.survey.has_b_mode and usual < _LEAST_SIMILARITY:
+        # Against a look that was learned from the other frames, the reference frame may itself be the odd one out.
+        weakest = min(usual, self.motion.similarity[self.motion.acquisition.reference_frame])
+        if self.motion.survey.has_b_mode and weakest < _LEAST_SIMILARITY:
             warnings.append(
-                f"Most frames are unlike the reference frame (similarity {usual:.2f}), so their motion is uncertain. "
+                f"Most frames are unlike the reference frame (similarity {weakest:.2f}), so their motion is uncertain. "
                 "If it shows another plane, give another --reference-frame."
             )
         if shadowed := self._frames_with_shadow():

@@ -130,7 +130,7 @@ class Template:
             products = scale.around_nodes((parts[:, np.newaxis] * parts).reshape(-1, *image.shape))
             self._parts.append(parts)
             self._products.append(products.reshape(len(parts), len(parts), -1))
-        self._areas = scale.around_nodes(np.ones_like(images[:1]))[0]
+        self._areas = scale.around_nodes(np.ones_like(images[:1]))[0] + 1e-6
 
     def normal_equations(self, texture: Texture, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The curvature and the gradient of the misfit, in the coefficients."""

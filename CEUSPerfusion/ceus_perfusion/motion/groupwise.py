@@ -25,9 +25,7 @@ _LEAST_SIDE = 0.3  # of the pane's longest side: a smaller region has too little
 _LEAST_SIDE_BY_CONTRAST = 0.7
 _CLEAR_B_MODE = 0.85  # a correlation with which the contrast pane can add nothing
 _BLANK_B_MODE = 0.2
-# Of a way of moving, in units of what noise gives. Noise alone reaches (1 + sqrt(coefficients / key frames)) ** 2,
-# which is about 5 (the edge of the Marchenko-Pastur law).
-_LEAST_VARIANCE = 10.0
+_NOISE_MARGIN = 2.0  # times the variance that noise alone would give a way of moving
 _UNLEARNED_SHARE = 0.05  # of the variance is left for ways that the key frames did not show
 _UNUSUAL_SD = 4.0
 _SEEN = 0.2  # a similarity that chance does not reach
@@ -159,7 +157,9 @@ class GroupwiseTracker:
         first = self._model.first_prior
         whitening = np.linalg.cholesky(curvature + first.precision)
         variances, ways = np.linalg.eigh(covariance_of(coefficients @ whitening))
-        is_real = variances > _LEAST_VARIANCE
+        # The largest variance of pure noise is the edge of the Marchenko-Pastur law.
+        noise_edge = (1 + np.sqrt(len(variances) / len(coefficients))) ** 2
+        is_real = variances > _NOISE_MARGIN * noise_edge
         ways = np.linalg.solve(whitening.T, ways[:, is_real])
         covariance = (ways * variances[is_real]) @ ways.T
         unlearned = _UNLEARNED_SHARE * np.trace(covariance) / np.trace(first.covariance) + 1e-8

@@ -12,8 +12,10 @@ from .tracking import Tracking
 LONGEST_EXCURSION_S = 8.0  # a slow breath. The probe is away for good if it stays longer
 _UNRELATED = 0.35  # frames of another plane correlate below this
 _ALIKE = 0.45  # and contrast frames of one plane above this, if the tissue has a pattern
+_NO_PATTERN = 0.25
 _BEST_QUANTILE = 0.95  # of the similarities is that of the reference frame's view, however little of the cine has it
 _EDGE_S = 2.0  # on either side of a change, to judge how abrupt it is
+_INSTANT_S = 0.6  # even a lesion that turns as bright as its surroundings takes longer to vanish
 _LEAST_FALL = 0.2  # of the similarity, at such a change
 _OUTLIER_SD = 3.5
 _SD_PER_MAD = 1.4826
@@ -81,19 +83,21 @@ def _gone_from_contrast(similarity: np.ndarray, times_s: np.ndarray, is_refillin
     """The frames from where a clear likeness ends abruptly and for long. A wash-out makes it fade instead."""
     gone = np.zeros(len(similarity), bool)
     lasting = upper_envelope(similarity, times_s, _EDGE_S)
-    for start, stop in runs(lasting < _UNRELATED):
+    for start, stop in runs(lasting < _NO_PATTERN):
         is_long = stop == len(similarity) or times_s[stop - 1] - times_s[start] > LONGEST_EXCURSION_S
         if start > 0 and is_long and not is_refilling[start] and times_s[start] - times_s[start - 1] < _EDGE_S:
-            outside, inside = _edges(similarity, times_s, start, stop)[0]
-            gone[start:stop] = outside - inside > _LEAST_FALL and inside < outside / 2
+            edges = [_edges(similarity, times_s, start, stop, edge_s)[0] for edge_s in (_EDGE_S, _INSTANT_S)]
+            gone[start:stop] = all(outside - inside > max(_LEAST_FALL, inside) for outside, inside in edges)
     return gone
 
 
-def _edges(similarity: np.ndarray, times_s: np.ndarray, start: int, stop: int) -> list[tuple[float, float]]:
+def _edges(
+    similarity: np.ndarray, times_s: np.ndarray, start: int, stop: int, edge_s: float = _EDGE_S
+) -> list[tuple[float, float]]:
     """The similarity just outside and just inside each end of a run of frames, unless the cine ends there too."""
 
     def near(frame: int, frames: slice) -> float:
-        return float(np.median(similarity[frames][np.abs(times_s[frames] - times_s[frame]) <= _EDGE_S]))
+        return float(np.median(similarity[frames][np.abs(times_s[frames] - times_s[frame]) <= edge_s]))
 
     edges = []
     if start > 0:

@@ -127,8 +127,9 @@ def _passing(survey: Survey, where: np.ndarray, standing: np.ndarray, least_loss
             lit = (unshadowed[block] > _LIT_GREY) & survey.thumbnail_valid
             dark = _darkened(thumbnails[block], unshadowed[block], lit) & where
             loss = dark * (unshadowed[block] - thumbnails[block])
-            # A quick look spares most frames the search for a shape.
-            is_tall = loss.mean(axis=1, dtype=np.float32).max(axis=1) > 0.7 * _LEAST_HEIGHT * least_loss
+            # A quick look at the columns spares most frames the search for a shape.
+            unbroken = loss[:, 2:-2] * (dark[:, :-4] & dark[:, 4:])
+            is_tall = unbroken.sum(axis=1).max(axis=1) > 0.5 * _LEAST_HEIGHT * len(where) * least_loss
             for index in np.flatnonzero(is_tall):
                 shadow = _shadow_shaped(dark[index] | standing, lit[index], loss[index], least_loss) & ~standing
                 if shadow.any():

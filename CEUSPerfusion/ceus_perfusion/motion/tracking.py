@@ -18,6 +18,7 @@ from .survey import Survey, stretches
 from .textures import TextureFilter
 
 _SMALLEST_SIDE_PX = 8
+_THINNEST = 1 / 32  # of a pane's longest side; the texture of a thinner strip is a single line
 _FRAMES_TRIED = 10
 _GOLDEN_RATIO = 1.618034
 _PLAIN_SHARE = 0.7  # of them; the rest may be out of plane
@@ -41,24 +42,24 @@ def track(
     if kind == "none" or min(region.shape) < _SMALLEST_SIDE_PX:
         still = [Affine.identity(acquisition.grid.ndim)] * acquisition.count
         return Tracking("none", still, np.full(acquisition.count, np.nan), by_b_mode=False)
+    if kind in ("auto", "deformable") and min(acquisition.grid.shape) < _THINNEST * max(acquisition.grid.shape):
+        kind = "translation"
     if kind not in ("auto", "deformable"):
         if acquisition.grid.ndim != 2:
-            raise InputError(f"--motion {kind} follows a plane. For a volume, give auto, deformable or none.")
+            raise InputError(f"--motion {kind} follows a plane. For a volume, give auto or, if it is very thin, none.")
         return _by_matrices(survey, _tracker(survey, region, kind), kind, progress)
 
-    sound = np.flatnonzero(is_sound)
-    if kind == "auto" and survey.has_b_mode and acquisition.grid.ndim == 2 and shadows.is_empty:
-        rigid = _registration(survey, region, "rigid")
-        if _is_rigid(survey, shadows, rigid, sound):
-            return _by_matrices(survey, rigid, "rigid", progress)
-    # As a single task, since the libraries' own threads only slow down work on such small images.
-    (tracker,) = in_threads(
-        lambda frames: GroupwiseTracker(survey, shadows, region, frames),
-        [sound],
-        1,
-        progress,
-        "Learning the tissue's look",
-    )
+    def prepare(sound: np.ndarray) -> Registration | GroupwiseTracker:
+        if kind == "auto" and survey.has_b_mode and acquisition.grid.ndim == 2 and shadows.is_empty:
+            rigid = _registration(survey, region, "rigid")
+            if _is_rigid(survey, shadows, rigid, sound):
+                return rigid
+        return GroupwiseTracker(survey, shadows, region, sound)
+
+    # As a task, to keep the libraries' own threads from it: on such small arrays they only cost time.
+    (tracker,) = in_threads(prepare, [np.flatnonzero(is_sound)], 1, progress, "Learning the tissue's look")
+    if isinstance(tracker, Registration):
+        return _by_matrices(survey, tracker, "rigid", progress)
     return Tracking("deformable", *tracker.follow(progress))
 
 
