@@ -142,9 +142,11 @@ def _offset(first: Box, second: Box, whole: Box, has_edges: bool) -> int:
     by_left_edges = second.x - first.x
     by_right_edges = by_left_edges + second.width - first.width
     is_first_whole = first.width >= second.width
-    if has_edges and abs(by_left_edges - by_right_edges) <= 8:  # a dim pane's inner edge is lost in JPEG's ripples
-        return by_right_edges if is_first_whole else by_left_edges
     width = max(first.width, second.width)
+    if has_edges and abs(by_left_edges - by_right_edges) <= 8:  # a dim pane's inner edge is lost in JPEG's ripples
+        by_outer, by_inner = (by_right_edges, by_left_edges) if is_first_whole else (by_left_edges, by_right_edges)
+        lost_both = by_outer < width < by_inner - 2  # the panes would overlap: there is writing at its outer edge
+        return round((by_outer + by_inner + 0.5) / 2) if lost_both else by_outer
     margin = first.x if is_first_whole else whole.width - second.x - width
     least = min(by_left_edges, by_right_edges)
     most = min(max(by_left_edges, by_right_edges), whole.width - width - margin)
