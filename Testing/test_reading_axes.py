@@ -142,6 +142,7 @@ def test_slicers_default_index_is_no_time(tmp_path):
     assert read_cine(path).times_s is None and read_cine(path, fps=4).times_s[-1] == 2.75
 
 
+@pytest.mark.filterwarnings("ignore:A value of 'None'")
 @pytest.mark.parametrize("encoding", ["rgb", "jpeg", "rle"])
 @pytest.mark.parametrize("claimed", [None, 8])
 def test_frames_beyond_the_headers_count_are_used(claimed, encoding, tmp_path):

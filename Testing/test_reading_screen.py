@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scanner_files import write_dicom
+from scanner_files import region, write_dicom
 from screens import AMBER, Screen, random_screen
 
 from ceus_perfusion import InputError, read_cine
@@ -229,3 +229,14 @@ def test_the_philips_screen_keeps_its_tissue_and_none_of_its_text(gains, real_da
     assert cine.scanned.sum() == contrast.crop(cine.scanned).sum() + b_mode.crop(cine.scanned).sum()
     depth_label = Box(452, 702, 40, 16)  # it lies half on the tissue
     assert not depth_label.crop(cine.scanned & (frames.min(axis=(0, 3)) > 230)).any()
+
+
+@pytest.mark.parametrize("gain", [np.arange(24) > 10, -1 * (np.arange(24) > 10), np.linspace(0, 1, 24)])
+def test_a_change_of_b_mode_gain_is_not_taken_for_enhancement(gain, tmp_path):
+    anatomy = 130 + 30 * np.sin(ROWS / 2) * np.sin(COLUMNS / 3) + 40 * gain[:, None, None]
+    frames = np.concatenate([14 + 25 * BOLUS * DISC + (ROWS + COLUMNS) % 7, 0 * anatomy[..., :8], anatomy], axis=2)
+    is_sudden = abs(np.diff(gain * 1.0)).max() == 1
+    expected = ["contrast", "b-mode"] if is_sudden else ["unknown", "unknown"]
+    regions = [region(Box(x, 0, 96, 64)) for x in (0, 104)]
+    path = write_dicom(tmp_path / "a.dcm", frames.astype(np.uint8), SequenceOfUltrasoundRegions=regions)
+    assert [pane.role for pane in read_cine(path).panes] == expected

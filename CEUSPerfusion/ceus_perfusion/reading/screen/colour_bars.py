@@ -8,10 +8,14 @@ import numpy as np
 from ...core.runs import runs
 from ..cine import Box
 from ..levels import luminance
+from .morphology import pieces, sideways_steps
 
 _SHORTEST_BAR_PX = 32
 LEAST_SPAN = 120  # of luminance along a bar
-RIPPLE = 4
+RIPPLE = 4  # grey levels, from compression
+_END_STEP = 24  # grey levels from one row to the next: more is no longer the bar
+_STEEPEST_FALL = 90  # over 8 rows
+_MOST_CANDIDATES = 40
 
 
 def find_bars(screen: np.ndarray, whole: bool = True) -> Iterator[tuple[np.ndarray, Box]]:
@@ -37,22 +41,18 @@ def _upright_bars(grey: np.ndarray, whole: bool) -> Iterator[Box]:
     smooth = cv2.blur(grey, (3, 3)).astype(np.int16)
     fall = np.zeros(grey.shape, np.int16)
     fall[:-8] = smooth[:-8] - smooth[8:]
-    is_even = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((1, 3), np.uint8)) <= 4 * RIPPLE
-    cores = cv2.erode(
-        ((fall > 0) & (fall < 90) & is_even).view(np.uint8), np.ones((_SHORTEST_BAR_PX // 2, 1), np.uint8)
-    )
-    boxes = cv2.connectedComponentsWithStats(cores, connectivity=4)[2][1:, :4].tolist()
+    is_even = sideways_steps(grey) <= 4 * RIPPLE
+    darkens = (fall > 0) & (fall < _STEEPEST_FALL) & is_even
+    cores = cv2.erode(darkens.view(np.uint8), np.ones((_SHORTEST_BAR_PX // 2, 1), np.uint8))
+    boxes = pieces(cores)[1][1:].tolist()
     seen = set()
-    for x, y, width, height in sorted(boxes, key=lambda box: -box[3])[:40]:
+    for x, y, width, height in sorted(boxes, key=lambda box: -box[3])[:_MOST_CANDIDATES]:
         for start, end in _stripes(grey[y : y + height, x : x + width]):
             shades = along(grey[:, x + start : x + end])
             top, bottom = _ends(shades, y + height // 2)
-            is_cut = whole and ((top == 0 and shades[0] < 250) or (bottom == len(grey) and shades[-1] > RIPPLE))
-            is_bar = (
-                bottom - top >= max(_SHORTEST_BAR_PX, 2 * (end - start)) and np.ptp(shades[top:bottom]) > LEAST_SPAN
-            )
-            is_cut |= whole and top > 0 and abs(shades[top] - shades[max(top - 3, 0)]) < 24
-            if is_bar and not is_cut and (x + start, top) not in seen:
+            is_long = bottom - top >= max(_SHORTEST_BAR_PX, 2 * (end - start))
+            is_bar = is_long and np.ptp(shades[top:bottom]) > LEAST_SPAN
+            if is_bar and not (whole and _is_cut(shades, top, bottom)) and (x + start, top) not in seen:
                 seen.add((x + start, top))
                 yield Box(x + start, top, end - start, bottom - top)
 
@@ -66,14 +66,21 @@ def _stripes(strip: np.ndarray) -> list[list[int]]:
 def _ends(shades: np.ndarray, inside: int) -> tuple[int, int]:
     """Up to the step at the bright end; down to where the bar stops darkening."""
     top = bottom = inside
-    while top > 0 and shades[top : inside + 1].max() - RIPPLE <= shades[top - 1] < shades[top] + 24:
+    while top > 0 and shades[top : inside + 1].max() - RIPPLE <= shades[top - 1] < shades[top] + _END_STEP:
         top -= 1
-    while (
-        bottom + 1 < len(shades)
-        and shades[bottom] - 24 < shades[bottom + 1] <= shades[inside : bottom + 1].min() + RIPPLE
-    ):
+    for following in shades[inside + 1 :]:
+        if not shades[bottom] - _END_STEP < following <= shades[inside : bottom + 1].min() + RIPPLE:
+            break
         bottom += 1
-    darkest = np.median(
-        shades[inside : bottom + 1][shades[inside : bottom + 1] <= shades[inside : bottom + 1].min() + 2]
-    )
-    return top, inside + int(np.argmax(shades[inside : bottom + 1] <= darkest + 0.6)) + 1
+    lower_part = shades[inside : bottom + 1]
+    darkest = np.median(lower_part[lower_part <= lower_part.min() + 2])
+    return top, inside + int(np.argmax(lower_part <= darkest + 0.6)) + 1
+
+
+def _is_cut(shades: np.ndarray, top: int, bottom: int) -> bool:
+    """Whether the bar runs out of the frame short of white or black, or has no sharp bright end."""
+    if bottom == len(shades) and shades[-1] > RIPPLE:
+        return True
+    if top == 0:
+        return bool(shades[0] < 250)
+    return bool(abs(shades[top] - shades[max(top - 3, 0)]) < _END_STEP)

@@ -17,6 +17,8 @@ _UNALIGNED = (
     "--contrast-pane X,Y,W,H sets it."
 )
 _BY_LOOKS = "Neither pane is seen to enhance, so the darker, amber one is taken for contrast; --contrast-pane sets it."
+_LEAST_CHANGE = 0.03  # of a pane's level
+_FEWEST_STEPS = 8  # between sampled frames: with fewer, any bolus is a jump
 _AMBER_WARMTH = 0.3  # red less blue, over green
 
 
@@ -155,13 +157,34 @@ def _course(screen: Screen, box: Box) -> np.ndarray:
 
 
 def _enhancing(screen: Screen, boxes: Sequence[Box]) -> int | None:
-    """The pane whose level changes far more than any other's, for its brightness."""
+    """The pane whose level changes far more than any other's, for its brightness, and not by a turn of the gain."""
     courses = [_course(screen, box) for box in boxes]
+    darkest = min(course.min() for course in courses)
+    # Before the contrast arrives its pane is the darkest, so only in another is a sudden step taken for the gain.
+    courses = [course if course.min() == darkest else _without_steps(course) for course in courses]
     changes = np.array([np.ptp(course) / (course.mean() + 10) for course in courses])
     second, first = np.argsort(changes)[-2:]
-    course = courses[first]
-    is_steady = np.ptp(course) > 3 * np.median(abs(np.diff(course))) if len(course) > 4 else len(course) > 1
-    return int(first) if is_steady and changes[first] > max(2.5 * changes[second], 0.03) else None
+    if not _is_trend(courses[first]) or changes[first] <= max(2.5 * changes[second], _LEAST_CHANGE):
+        return None
+    other_enhances = _is_trend(courses[second]) and changes[second] > _LEAST_CHANGE
+    may_be_slow_gain = changes[first] < 0.5 and courses[first].min() > 2 * courses[second].max()
+    return None if other_enhances and may_be_slow_gain else int(first)
+
+
+def _is_trend(course: np.ndarray) -> bool:
+    if len(course) <= 4:
+        return len(course) > 1
+    return bool(np.ptp(course) > 3 * np.median(abs(np.diff(course))))
+
+
+def _without_steps(course: np.ndarray) -> np.ndarray:
+    """A turn of the gain is one jump between two level stretches. A bolus goes on rising, or washes out."""
+    steps = np.diff(course)
+    if len(steps) < _FEWEST_STEPS:
+        return course
+    beside = np.pad(abs(steps), 1)
+    is_jump = (abs(steps) > np.ptp(course) / 4) & (abs(steps) > 8 * np.maximum(beside[:-2], beside[2:]))
+    return course - np.r_[0, np.cumsum(steps * is_jump)]
 
 
 def _shows_two_panes(screen: Screen, split: Split, layout: Layout) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from ..cine import Box, Pane
 from .analysis import Screen
 from .lettering import BRIGHT_INK, STROKE_PX, find_strokes_on_tissue, words
-from .morphology import bounding, convex_hull, dilated, morphed, outline, painted
+from .morphology import bounding, convex_hull, count_nearby, dilated, filled, morphed, outline, painted
 from .speckle import are_many
 
 _MARGIN_PX = 7  # kept clear around writing, for its soft edges and compression's ripples
@@ -40,7 +40,9 @@ def _scanned_in(screen: Screen, pane: Pane, twins: Sequence[Pane]) -> np.ndarray
     if shows_no_screen and own.mean() > 0.5:
         return np.ones(pane.shape, bool)
     solid = in_any_twin(screen.solid)
-    inside |= solid
+    # Where the twin shows tissue, only words on the bare screen are writing.
+    on_bare_screen = count_nearby(pane.crop(screen.bare), _EDGE_BAND_PX, _EDGE_BAND_PX) > _EDGE_BAND_PX**2 / 3
+    inside |= solid & ~dilated(bright_words & on_bare_screen, 2 * _MARGIN_PX)
     writing = marks & ~inside
     is_covered = pane.crop(screen.lit) | in_any_twin(screen.solid & ~screen.sparse)
     extent = _extent(screen, solid, is_covered, writing)
@@ -130,7 +132,7 @@ def _writing_across_the_edge(screen: Screen, scanned: np.ndarray) -> np.ndarray:
     if inks.size < _FEW_MARKS_PX:
         return np.zeros_like(scanned)
     strokes = find_strokes_on_tissue(screen.low, int(np.quantile(inks, 0.9)))
-    return dilated(strokes & dilated(~scanned, 2 * _EDGE_BAND_PX), 2 * STROKE_PX)  # or the blank would spell it
+    return dilated(strokes & dilated(~filled(scanned), 2 * _EDGE_BAND_PX), 2 * STROKE_PX)  # or the blank would spell it
 
 
 def find_overlay(screen: Screen, scanned: np.ndarray) -> np.ndarray:
