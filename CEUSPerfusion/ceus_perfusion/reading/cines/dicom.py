@@ -92,7 +92,8 @@ def _read_header(path: Path) -> tuple[Dataset, PixelData]:
     file: BinaryIO
     with io.BytesIO(inflated) if inflated else path.open("rb") as file:
         if inflated:
-            header, syntax = read_dataset(file, False, True, stop_when=at_pixels), uid.ExplicitVRLittleEndian
+            header = read_dataset(file, is_implicit_VR=False, is_little_endian=True, stop_when=at_pixels)
+            syntax = uid.ExplicitVRLittleEndian
         else:
             header = read_partial(file, at_pixels, force=True)
             plain = uid.ImplicitVRLittleEndian if header.original_encoding[0] else uid.ExplicitVRLittleEndian

@@ -110,7 +110,8 @@ class Decoder:
         return get_decoder(syntax).as_array(encapsulate([data]), index=0, raw=True, **options)[0]
 
     def _check_decodable(self) -> None:
-        path, syntax = self._pixels.path, self._pixels.syntax
+        path = self._pixels.path
+        syntax = self._pixels.syntax
         if self.bits not in (8, 16) or self.samples not in (1, 3):
             raise InputError(f"{path} holds no 8 or 16-bit grey or colour image. Give the ultrasound clip.")
         if syntax.is_private or not syntax.is_transfer_syntax:

@@ -111,7 +111,8 @@ def _without_extras(clips: Sequence[Clip]) -> tuple[Sequence[Clip], list[str]]:
 
 
 def _fingerprint(clip: Clip) -> tuple[object, ...]:
-    frames, stamp = clip.frames, clip.stamp
+    frames = clip.frames
+    stamp = clip.stamp
     if frames.count == 1 and (stamp.number or not stamp.instance):
         # Two frames may well be alike, as before the contrast arrives.
         return (stamp,) if stamp.instance else (clip.name,)

@@ -20,7 +20,8 @@ logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)  # or it prints w
 
 def read_nifti(path: Path) -> Stack:
     nifti: Any = nibabel.load(path)
-    header, stored = nifti.header, nifti.dataobj
+    header = nifti.header
+    stored = nifti.dataobj
     space_unit, time_unit = header.get_xyzt_units()
     affine = _affine(nifti)
     axes = [Axis(size, step=tuple(affine[:3, place])) for place, size in enumerate(stored.shape[:3])]
