@@ -10,7 +10,7 @@ import numpy as np
 from ..cine import Box, Pane
 from .analysis import Screen
 from .lettering import BRIGHT_INK, STROKE_PX, find_strokes_on_tissue, words
-from .morphology import bounding, convex_hull, count_nearby, dilated, filled, morphed, outline, painted
+from .morphology import bounding, convex_hull, count_nearby, dilated, filled, morphed, outline, painted, pieces
 from .speckle import are_many
 
 _MARGIN_PX = 7  # kept clear around writing, for its soft edges and compression's ripples
@@ -127,12 +127,14 @@ def _grown(box: Box, lit: np.ndarray, marks: np.ndarray) -> Box:
 
 def _writing_across_the_edge(screen: Screen, scanned: np.ndarray) -> np.ndarray:
     """A label, such as the depth, may lie partly on the tissue."""
-    inks = screen.low[screen.marks & ~scanned]
-    inks = inks[inks > BRIGHT_INK]
-    if inks.size < _FEW_MARKS_PX:
+    is_written = screen.marks & ~scanned & (screen.low > BRIGHT_INK)
+    touches = is_written & dilated(scanned, STROKE_PX)
+    if is_written.sum() < _FEW_MARKS_PX or not touches.any():
         return np.zeros_like(scanned)
-    strokes = find_strokes_on_tissue(screen.low, int(np.quantile(inks, 0.9)))
-    return dilated(strokes & dilated(~filled(scanned), 2 * _EDGE_BAND_PX), 2 * STROKE_PX)  # or the blank would spell it
+    strokes = find_strokes_on_tissue(screen.low, int(np.quantile(screen.low[is_written], 0.9)))
+    near_edge = dilated(~filled(scanned), 2 * _EDGE_BAND_PX)
+    labels = pieces(dilated(strokes & near_edge, 2 * STROKE_PX))[0]  # as blocks, or the blank would spell it
+    return np.isin(labels, np.unique(labels[touches & strokes]))
 
 
 def find_overlay(screen: Screen, scanned: np.ndarray) -> np.ndarray:
