@@ -74,6 +74,16 @@ def test_the_hot_spot_is_the_true_one_and_no_echo(cine_of, name, settings):
     assert off_px * phantom.spacing_mm < (2.5 if "start" in settings else 1.5)  # without a baseline it is less sure
 
 
+def test_a_late_start_does_not_take_recirculating_agent_for_the_baseline(cine_of):
+    cine = cine_of("usual")
+    lesion = PHANTOMS["usual"].lesion(cine.reference_frame)
+    whole, late = (measure_lesion(cine, lesion, start=start_s, window=30) for start_s in (0, 11))
+    noise_floor = cine.contrast.crop(cine.grey(0))[lesion].mean()
+    peaks = [each.table.spot_whole_tic_peak[0] for each in (whole, late)]
+    assert peaks[1] == pytest.approx(peaks[0] + noise_floor, rel=0.08)
+    assert ["held at 0" in " ".join(each.warnings) for each in (whole, late)] == [False, True]
+
+
 TIMES_S = np.arange(60.0)
 RADIUS = np.hypot(*np.indices((60, 60)) - 30)
 EARLY, LATE = Bolus(8, 5)(TIMES_S), Bolus(12, 12)(TIMES_S)

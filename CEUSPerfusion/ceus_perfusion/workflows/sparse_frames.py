@@ -45,9 +45,7 @@ def sparse_frames(
 
     def picture(index: int) -> np.ndarray:
         frame = int(used[index])
-        levels = aligned.contrast(frame) + not_tissue
-        if (shadow := aligned.hidden(frame)) is not None:
-            levels[shadow] = np.nan
+        levels = aligned.contrast(frame) + not_tissue  # shadows stay: cut out, they would leave a false, sharp edge
         return aligned.motion.transforms[frame].resample(levels, pane, np.nan)
 
     return AlignedFrames(aligned.times_s[used], picture)
