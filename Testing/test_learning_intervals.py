@@ -108,6 +108,24 @@ def test_cross_validation_widens_the_variance_as_nadeau_and_bengio_say():
     assert logit(by_fold.interval) == pytest.approx(logit(mean) + np.array([-half, half]))
 
 
+def test_a_flawless_cross_validation_is_as_sure_as_fewer_outside_patients():
+    samples = drawn(57, planted=1, effect=100)
+    low, high = estimated(samples, folds=folds_of(samples))[AUROC].interval
+    assert (low, high) == pytest.approx(tuple(stats.binomtest(27, 27).proportion_ci(method="wilson")))  # 57 x 9 / 19
+
+
+def test_a_trial_of_pixels_gives_the_folds_mean_and_widens_both_levels():
+    samples = drawn(30, 3, rows=5, planted=1, effect=0.5)
+    folds = folds_of(samples)
+    trial = run_trial(Validator(by_elimination, 0), samples, folds, ["linear-svm"], of_pixels=True)
+    scores = trial.scores["linear-svm"][:, 1]
+    areas = [oracle.roc_auc_score(samples.label[folds == fold], scores[folds == fold]) for fold in range(10)]
+    of_pixels, of_patients = trial.metrics["linear-svm"][AUROC], trial.patient_metrics["linear-svm"][AUROC]
+    assert of_pixels.value == pytest.approx(np.mean(areas)) != of_pixels.pooled
+    assert of_patients.value == pytest.approx(oracle.roc_auc_score(samples.label[::5], scores.reshape(30, 5).mean(1)))
+    assert of_pixels.widening == of_patients.widening == pytest.approx(19 / 9)
+
+
 def test_noise_scores_a_half_and_its_intervals_say_so():
     cohorts = [drawn(40, 10, seed=seed) for seed in range(80)]
     trials = [run_trial(Validator(by_elimination, 0), each, folds_of(each), ["linear-svm"], False) for each in cohorts]

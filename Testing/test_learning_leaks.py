@@ -80,6 +80,7 @@ def test_grades_are_categories_though_most_are_numbers():
 def test_a_word_of_one_patient_reaches_no_feature():
     table = read(noise().assign(site=["Jane Doe", *["north", "South", "south "] * 13]))
     assert table.covariates == {"site": ["north", "South"]} and table.values[1:4, -1].tolist() == [0, 1, 1]
+    assert np.isnan(table.values[0, -1])
 
 
 @pytest.mark.parametrize(("renamed", "cause"), [("X{}", "duplicate of row 3"), ("0{}", "spells a patient")])

@@ -11,8 +11,9 @@ from sklearn.svm import LinearSVC
 
 from ceus_perfusion.learning.agreement import Readings, kappa
 from ceus_perfusion.learning.calibration import Calibration
-from ceus_perfusion.learning.classifiers import KINDS, fit_classifier
+from ceus_perfusion.learning.classifiers import KINDS, Linear, fit_classifier
 from ceus_perfusion.learning.metrics import auroc
+from ceus_perfusion.learning.pairs import Pair, class_scores
 from ceus_perfusion.learning.samples import Samples
 from ceus_perfusion.learning.scaling import Scaling
 from ceus_perfusion.learning.selection import by_elimination, by_mrmr, elimination_path
@@ -136,6 +137,23 @@ def test_calibration_recovers_the_true_probability_and_never_reverses_a_score():
     assert Calibration.learn(-scores, samples)(of_both_classes(np.array([-2, 2])))[:, 1] == pytest.approx(
         1 / 3, abs=0.02
     )
+
+
+def test_the_threshold_is_the_probability_of_a_score_of_zero():
+    calibration = Calibration(2.0, np.array([0, -1.0]))
+    assert calibration.threshold == pytest.approx(calibration(np.zeros((1, 2)))[0, 1]) and calibration.threshold < 0.5
+
+
+def test_thinning_keeps_each_patients_weight():
+    thinned = drawn(4, rows=250).thinned(np.random.default_rng(0))
+    assert len(thinned.label) == 400 and np.bincount(thinned.patient, thinned.weight) == pytest.approx(1)
+
+
+def test_a_class_scores_as_against_its_closest_rival():
+    margins = {(0, 1): -1.0, (0, 2): -3.0, (1, 2): 0.5}
+    scaling = Scaling.learn(drawn(features=1))
+    pairs = [Pair(*both, np.array([0]), scaling, Linear(np.zeros(1), margin)) for both, margin in margins.items()]
+    assert class_scores(pairs, np.zeros((1, 1))).tolist() == [[1, -1, -3]]
 
 
 def test_readings_of_a_patient_with_two_lesions_are_paired_by_case_or_not_at_all():

@@ -25,7 +25,9 @@ def released_table(name="lesions"):
 def made_today(**settings):
     """The released rows, as if today's methods had given them."""
     decided = Settings(**{"dynamic_range": 60} | settings).for_lesion()
-    return released_table().assign(**provenance.of_lesion(decided, window_s=40, from_scribbles=True, simulated=True))
+    table = released_table().assign(**provenance.of_lesion(decided, window_s=40, from_scribbles=True, simulated=True))
+    table.insert(table.columns.get_loc("visit") + 1, "curve", "lesion")
+    return table.assign(status=0, usable=True)
 
 
 def half_and_half(one, other):

@@ -70,6 +70,7 @@ def test_a_voxel_model_of_three_classes_reopens_and_validates_by_patient(tmp_pat
     prediction = ceus.predict(tmp_path / "model.ceus", pixels(1))
     assert prediction.cases.predicted.tolist() == list("012") * 3
     assert prediction.metrics.query("metric == 'patient_auroc'").value.tolist() == [1] * 4
+    assert prediction.confusion.filter(like="predicted").to_numpy().tolist() == (3 * np.eye(3)).tolist()
 
 
 @pytest.mark.parametrize(("words", "positive"), [(("none", "late"), "None"), ((0, 1), 0), (("B", "M"), "benign")])

@@ -75,6 +75,7 @@ def test_the_lesion_recipe_reports_what_its_predictions_show(lesion):
     for name, rows in predictions.groupby("features"):
         (reported,) = metrics.value[(metrics.features == name) & (metrics.metric == "auroc")]
         assert reported == pytest.approx(roc_auc_score(rows.label == "malignant", rows.score))
+    assert set(predictions.features[predictions.probability.notna()]) == {"all"}
     assert set(lesion.model.features[:2]) == set(PLANTED) and lesion.warnings == []
     summary = read_summary(out)
     assert summary["columns_used"] == {"all": NAMES, "bmode": NAMES[:4], "ceus": NAMES[4:]} and summary["brier"] < 0.1

@@ -88,11 +88,14 @@ def find_roles(table: Table, outcome: Outcome, patient: np.ndarray, asked: str |
 
 
 def _manifest_columns(table: Table) -> set[str]:
-    """A cohort writes them before ``curve``."""
+    """A cohort writes them before ``curve``. That tells nothing once columns were moved, or older rows joined."""
     keys = [column_key(name) for name in table.names]
-    if keys[0] == "case" and "curve" in keys and "method_version" in keys:
-        return set(table.names[: keys.index("curve")])
-    return set()
+    if keys[0] != "case" or "curve" not in keys or "method_version" not in keys:
+        return set()
+    before = keys.index("curve")
+    if {"as_published", "method_version", "status"} & set(keys[:before]):
+        return set()
+    return set(table.names[:before])
 
 
 def _our_measurements(table: Table) -> set[str]:
