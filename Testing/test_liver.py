@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from livers import judge_liver
 
 from ceus_perfusion.kinetics.liver import PATTERNS, Reference, read_against, samples_before_contrast
+from ceus_perfusion.kinetics.liver_maps import liver_maps
 
 KNOTS_S = [0, 10, 20, 30, 40, 60, 120, 310]
 LIVER_DB = [0, 0, 6, 18, 26, 30, 28, 20]
@@ -92,3 +94,22 @@ def test_counted_bubbles_and_missing_samples_leave_the_pattern(lesion, code):
     curves[0] = np.nan
     patterns = read(CLIPS_S, curves)["pattern"]
     assert np.isnan(patterns[0]) and np.mean(patterns == code) > 0.9
+
+
+def test_a_washout_that_one_pixels_noise_hides_is_found_among_its_like():
+    """In a volume, half of which has no washout and starts no brighter than the liver."""
+    random = np.random.default_rng(0)
+    cells = np.ones((8, 8, 16), bool)
+    is_lesion = (np.indices(cells.shape)[2] < 8).ravel()
+    means = np.where(is_lesion[:, None], power(CLIPS_S, LATE_AND_MILD), power(CLIPS_S))
+    curves = 1.0 + 200 * random.poisson((means - 1) / 200)  # five bubbles at the liver's peak
+    reference = Reference(CLIPS_S, power(CLIPS_S), "linear", 60, 1, quiet_samples=7)
+    assert np.mean(liver_maps(reference, curves, None)["pattern"][is_lesion] == 2) < 0.7
+    patterns = liver_maps(reference, curves, cells)["pattern"]
+    assert np.mean(patterns[is_lesion] == 2) > 0.95 and np.mean(patterns[~is_lesion] == 5) > 0.85
+
+
+def test_a_simulated_exam_under_bubbles_and_breathing(tmp_path):
+    found = judge_liver(tmp_path, "hcc", fps=3, shape=(112, 112), spacing_mm=0.4, breathing_px=3)
+    assert found["pattern_right"] > 0.9 and found["not_before"] < found["true_onset"] < found["onset"] < 120
+    assert max(abs(found[f"at_{time_s}s"]) for time_s in (60, 120, 180, 300)) < 0.7

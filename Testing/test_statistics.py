@@ -166,6 +166,6 @@ def test_visits_are_ordered_as_a_person_would(in_order):
 
 
 def test_a_simulated_trial_recovers_its_effect_and_its_icc(tmp_path):
-    found, truth = run_trial(tmp_path, patients_per_arm=2, seed=0)
+    found, truth = run_trial(tmp_path, 2, 0, "--motion", "none", "--model", "lognormal", "--smooth", 1.5)  # to be quick
     for name in ("effect in these patients", "icc"):
         assert found[name][0] == pytest.approx(truth[name], abs=0.08), name

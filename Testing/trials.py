@@ -21,10 +21,10 @@ def true_log_ratios(exams):
     return pd.DataFrame(rows).T
 
 
-def run_trial(folder, patients_per_arm, seed):
+def run_trial(folder, patients_per_arm, seed, *options):
     """What was found, each with its interval, and what is true."""
     exams = list(trial_exams(patients_per_arm, seed))
-    run("cohort", write_trial(exams, folder / "trial"), out=folder / "cohort")
+    run("cohort", write_trial(exams, folder / "trial"), *options, out=folder / "cohort")
     result = run("stats", folder / "cohort" / "markers.csv", "--by", "arm", out=folder / "stats")
     effect = result.table("groups").query("marker == 'peak_ratio' and visit == 'week 6' and group == 'drug'")
     agreement = result.table("repeatability").query("marker == 'peak_ratio'")

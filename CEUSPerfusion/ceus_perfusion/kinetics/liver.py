@@ -37,6 +37,9 @@ QUANTITIES = (
     Quantity("pattern", "Pattern against the reference", "code", codes=PATTERNS),
 )
 
+UNDECIDED = "undecided"  # among the features: no washout was found, but the noise could hide one
+
+_LATE_SHARE = 0.25  # of the samples with contrast
 _ENHANCED_SHARE = 0.1  # of the reference's rise in dB; under it, the reference shows no contrast to compare with
 _LEAST_RISE_DB = 3.0  # a mean curve that does not double marks no arrival
 _STEADY_SAMPLES = 3  # fewer may be one bubble
@@ -124,7 +127,7 @@ def decibels(power: Any) -> np.ndarray:
 def samples_before_contrast(powers: np.ndarray) -> int:
     """How many first samples are surely before any of these mean curves rises. 0 for a clip that starts late."""
     levels_db = decibels(powers)
-    rises_db = levels_db - np.median(levels_db[:, :_STEADY_SAMPLES], axis=1, keepdims=True)
+    rises_db = levels_db - np.fmin.reduce(levels_db[:, :_STEADY_SAMPLES], axis=1, keepdims=True)
     heights_db = np.fmax.reduce(rises_db, axis=1, keepdims=True)
     is_up = (rises_db > _ENHANCED_SHARE * heights_db) & (heights_db > _LEAST_RISE_DB)
     stays_up = sliding_window_view(is_up, min(_STEADY_SAMPLES, is_up.shape[1]), axis=1).all(axis=2).any(axis=0)
@@ -169,7 +172,7 @@ class SideBySide:
         levels |= {f"relative_db_{time_s}s": self._relative_db_at(time_s) for time_s in SET_TIMES_S}
         if not self.reference.knows_decibels:
             levels = {name: np.full(len(onset), np.nan) for name in levels}
-        return levels | self._onset_times(onset) | {"pattern": self._pattern(onset)}
+        return levels | self._onset_times(onset) | {"pattern": self._pattern(onset), UNDECIDED: self._undecided(onset)}
 
     def _window_sums(self, values: np.ndarray) -> np.ndarray:
         firsts, stops = self.reference.windows
@@ -237,6 +240,13 @@ class SideBySide:
         is_clear = excess > _SIGNIFICANT * np.sqrt(_to_end(weights**2 * self.variance))
         lasts = (is_clear & (support > 0))[np.arange(len(start)), start]
         return np.where(lasts, start, len(self.times_s))
+
+    def _undecided(self, onset: np.ndarray) -> np.ndarray:
+        enhanced = np.flatnonzero(self.reference.enhanced)
+        late = enhanced[int((1 - _LATE_SHARE) * len(enhanced)) :]
+        threshold = self.normal[:, late] * 10 ** (-self.reference.washout_db / 10)
+        margin = np.sum(self.own[:, late] - threshold, axis=1)
+        return (onset == len(self.times_s)) & (margin < _SIGNIFICANT * np.sqrt(self.variance[:, late].sum(axis=1)))
 
     def _onset_times(self, onset: np.ndarray) -> dict[str, np.ndarray]:
         """Where a gap comes before the onset, it lies somewhere after the last sample before that gap."""

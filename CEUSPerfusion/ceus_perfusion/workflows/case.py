@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -91,25 +90,6 @@ def analyse_case(case: Case, needs_features: bool, progress: Progress = silent) 
     return AnalysedCase(analysis, maps, lesions, tables, findings)
 
 
-def recipe_tables(
-    analysis: Analysis, outlines: Outlines, settings: Settings, progress: Progress = silent
-) -> dict[str, Columns]:
-    """One lesion's rows of ``lesions`` and, unless it is a still, of ``voxels``: what a model scores."""
-    named = {LESION: outlines}
-    maps = None if analysis.cine.is_still else _maps(analysis, named, settings.updated(reference_roi=None), progress)
-    return _recipes(analysis, named, maps, settings, progress)[1]
-
-
-def write_features(
-    analysis: Analysis, outlines: Outlines, settings: Settings, folder: Path, progress: Progress
-) -> None:
-    from ..writing.case_folder import write_rows
-    from ..writing.common import cine_summary
-
-    summary = cine_summary(analysis, settings, list(lesion_panes(analysis.cine).values())[-1])
-    write_rows(folder, {}, recipe_tables(analysis, outlines, settings, progress), summary)
-
-
 def _outlines(analysis: Analysis, case: Case, warnings: list[str]) -> dict[str, Outlines]:
     """By ROI. None at all stands for the whole pane. What reading the mask found is added to ``warnings``."""
     if case.roi is None:
@@ -137,11 +117,14 @@ def _maps(analysis: Analysis, outlines: Mapping[str, Outlines], settings: Settin
     pane = analysis.cine.contrast  # refuses a B-mode still
     rois = {name: outline["contrast"] for name, outline in outlines.items()}
     reference = None
+    mask_warnings: tuple[str, ...] = ()
     if settings.reference_roi:
-        reference = read_mask(settings.reference_roi, analysis.cine, pane).union
+        drawn = read_mask(settings.reference_roi, analysis.cine, pane)
+        reference = drawn.union
+        mask_warnings = drawn.warnings
     elif len(rois) > 1:
         reference = rois.pop(REFERENCE, None)
-    return compute_maps(roi_curves(analysis, rois, reference, settings, progress), progress)
+    return compute_maps(roi_curves(analysis, rois, reference, settings, progress, mask_warnings), progress)
 
 
 def marker_table(maps: Maps, warnings: str) -> Columns:

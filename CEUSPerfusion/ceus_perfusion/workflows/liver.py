@@ -13,9 +13,10 @@ from ..kinetics.liver import (
     QUANTITIES,
     Reference,
     SideBySide,
-    read_against,
     samples_before_contrast,
 )
+from ..kinetics.liver_maps import liver_maps
+from ..kinetics.streaks import find_streaks
 from ..settings import Settings
 from .fitting import Fitted
 
@@ -32,6 +33,7 @@ _SAMPLES_OF_NOISE = 5
 class Liver:
     reference: Reference | None  # None where its curve cannot be believed
     is_bolus: bool  # an infusion has a pattern, but no phases
+    pools_adaptively: bool
     features: Mapping[str, Mapping[str, float]]  # by ROI
     relative_db: Mapping[str, np.ndarray]  # by ROI, at the reference's times
     warnings: list[str]
@@ -41,11 +43,11 @@ class Liver:
         own = self.features.get(roi, {})
         return {name: np.float32(own.get(name, np.nan)) for name in _COLUMNS if self.is_bolus}
 
-    def maps(self, curves: Any) -> dict[str, np.ndarray]:
-        """One value for each of the pixels' measured curves. What no pixel has is left out, save the onset."""
+    def maps(self, curves: Any, cells: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        """One value for each measured curve of the mask ``cells``. What none has is left out, save the onset."""
         if self.reference is None or not curves.shape[0]:
             return {}
-        found = read_against(self.reference, curves)
+        found = liver_maps(self.reference, curves, cells if self.pools_adaptively else None)
         if not self.is_bolus:
             return {"pattern": found["pattern"]}
         return {name: values for name, values in found.items() if name == "washout_onset" or np.isfinite(values).any()}
@@ -54,34 +56,45 @@ class Liver:
 def read_liver(fitted: Fitted, parts: Fitted, settings: Settings, picture: Callable[[int], np.ndarray]) -> Liver:
     """``parts`` are the ROIs' rims and cores. ``picture`` gives one sample's pixels around the ROIs, not pooled."""
     is_bolus = settings.model != "replenishment"
-    status = Status(fitted.markers(REFERENCE)["status"])
+    pools_adaptively = settings.smooth is None and not settings.as_published
+    status = fitted.status(REFERENCE)
     if status in _NO_REFERENCE:
         warning = f"The reference ROI's status is {status.words}, so no washout or pattern is read against it."
-        return Liver(None, is_bolus, {}, {}, [warning])
+        return Liver(None, is_bolus, pools_adaptively, {}, {}, [warning])
 
+    means = _without_streaks(fitted)
+    part_means = _without_streaks(parts)
     reference = Reference(
         times_s=fitted.times_s - fitted.zero_s,
-        curve=fitted.curves[REFERENCE],
+        curve=means[REFERENCE],
         scale=str(settings.scale),
         dynamic_range=settings.dynamic_range,
         washout_db=settings.washout_db,
     )
-    quiet = samples_before_contrast(reference.power([*fitted.curves.values(), *parts.curves.values()]))
+    quiet = samples_before_contrast(reference.power([*means.values(), *part_means.values()]))
     noise_floor = _noise_floor([reference.power(picture(sample)) for sample in range(min(quiet, _SAMPLES_OF_NOISE))])
     reference = replace(reference, quiet_samples=quiet, noise_floor=noise_floor)
 
     features = {}
     relative_db = {}
-    for roi in fitted.curves:
+    for roi in means:
         if roi != REFERENCE:
-            whole = SideBySide(reference, fitted.curves[roi][None])
+            whole = SideBySide(reference, means[roi][None])
             relative_db[roi] = whole.relative_db[0]
             features[roi] = {name: values[0] for name, values in whole.features().items()}
             for part in ("rim", "core"):
-                if f"{roi} {part}" in parts.curves:
-                    of_part = SideBySide(reference, parts.curves[f"{roi} {part}"][None]).features()
+                if f"{roi} {part}" in part_means:
+                    of_part = SideBySide(reference, part_means[f"{roi} {part}"][None]).features()
                     features[roi][f"{part}_arterial_db"] = of_part["arterial_db"][0]
-    return Liver(reference, is_bolus, features, relative_db, _warnings(reference, features) if is_bolus else [])
+    warnings = _warnings(reference, features) if is_bolus else []
+    return Liver(reference, is_bolus, pools_adaptively, features, relative_db, warnings)
+
+
+def _without_streaks(fitted: Fitted) -> dict[str, np.ndarray]:
+    return {
+        name: np.where(find_streaks(fitted.times_s, curve[None])[0], np.nan, curve)
+        for name, curve in fitted.curves.items()
+    }
 
 
 def _noise_floor(quiet_pictures: list[np.ndarray]) -> float:

@@ -82,7 +82,7 @@ def compute_maps(curves: RoiCurves, progress: Progress = silent) -> Maps:
         paint("dispersion", alike[pixels.mask])
     if curves.liver:
         unseen = np.isin(maps["status"][scanned], _UNSEEN)
-        for name, values in curves.liver.maps(pixels.curves).items():
+        for name, values in curves.liver.maps(pixels.curves, pixels.cells).items():
             lay = pixels.classes if curves.describe(name).codes or name in _RECORDED_TIMES else pixels.values
             paint(name, np.where(unseen, np.nan, lay(values)))
     warnings = curves.warnings() + _pixel_warnings(curves, maps["status"][scanned])

@@ -6,7 +6,7 @@ from ..kinetics.markers import OWN_TIMES, describe
 from ..lesion.texture import TEXTURE_FEATURES
 
 AREAS = {"auc": "fit", "measured_auc": "mean"}  # they grow with the clip's length; each is under that curve of tic.csv
-_MOMENTS = (*OWN_TIMES, "measured_ttp", "washout_onset", "washout_not_before", "tic_ttp")
+_MOMENTS = (*OWN_TIMES, "washout_onset", "washout_not_before", "tic_ttp")
 _OF_THE_FIT = re.compile(r"(flash\d+_)?(status|baseline|adj_r2)|.+_se")
 _AT_SET_TIME = re.compile(r"relative_db_\d+s")
 

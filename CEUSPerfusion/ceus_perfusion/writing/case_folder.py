@@ -72,10 +72,10 @@ def write_case(analysed: AnalysedCase, folder: Path, leading: Mapping[str, Any],
         summary |= asdict(analysed.findings)
         summary["fingerprint"] = fingerprint
         summary["parts"] = {part: digest_files([folder / part / SUMMARY]) for part in parts}
-        write_rows(folder, leading, analysed.tables, summary)
+        _write_rows(folder, leading, analysed.tables, summary)
 
 
-def write_rows(
+def _write_rows(
     folder: Path, leading: Mapping[str, Any], tables: Mapping[str, Columns], summary: Mapping[str, Any]
 ) -> None:
     with result_folder(folder, "case", {**summary, "manifest": leading}) as staged:
@@ -94,7 +94,7 @@ def reuse_case(folder: Path, leading: Mapping[str, Any], fingerprint: str) -> Fi
         return None
     if list(summary["manifest"].items()) != list(leading.items()):
         tables = {name: read_rows(folder / f"{name}.csv").loc[:, "curve":].to_dict("list") for name in summary["rows"]}
-        write_rows(folder, leading, tables, {key: summary[key] for key in summary if key not in _WRITTEN_ANEW})
+        _write_rows(folder, leading, tables, {key: summary[key] for key in summary if key not in _WRITTEN_ANEW})
     return Findings(summary["warnings"], summary["pixel_digest"], summary["rows"], summary["unusable"])
 
 
