@@ -11,7 +11,8 @@ import pytest
 
 from ceus_perfusion import InputError
 from ceus_perfusion.reading.tables import text, workbook
-from ceus_perfusion.reading.tables.curves import read_curves, read_times
+from ceus_perfusion.reading.tables.curves import read_curves
+from ceus_perfusion.reading.tables.times import read_timed_table
 
 TIMES = np.arange(0, 30, 0.5)
 NOISE = np.random.default_rng(0).normal(0, 1, (2, len(TIMES)))
@@ -151,12 +152,12 @@ def test_each_column_that_is_left_out_is_named_unless_it_only_counts_or_flags(sa
                                              ("时间(s)", 1), ("Time after 2 min (sec)", 1)])  # fmt: skip
 def test_frame_times_are_found_with_or_without_frame_numbers(saved, separator, name, per_s):
     for table in ({name: TIMES * per_s}, {"Frame": FRAMES, name: TIMES * per_s}):
-        np.testing.assert_array_equal(read_times(saved(table, sep=separator)), TIMES)
+        np.testing.assert_array_equal(read_timed_table(saved(table, sep=separator)).times_s, TIMES)
 
 
 def test_frame_numbers_never_stand_in_for_an_empty_time_column(saved):
     with pytest.raises(InputError, match="'time_s' holds no times"):
-        read_times(saved({"frame": FRAMES, "time_s": None}))
+        read_timed_table(saved({"frame": FRAMES, "time_s": None}))
 
 
 @pytest.mark.parametrize("content", [
@@ -229,6 +230,6 @@ def test_oversized_text_is_refused_after_its_head_but_empty_rows_do_not_count(sa
 
 
 def test_frame_times_are_read_without_pandas(saved):
-    code = "import sys, ceus_perfusion.reading.tables.curves as c; c.read_times(sys.argv[1]); print(*sys.modules)"
+    code = "import sys, ceus_perfusion.reading.tables.times as t; t.read_timed_table(sys.argv[1]); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code, saved({"time_s": TIMES})], capture_output=True, check=True)
     assert b"pandas" not in done.stdout.split()

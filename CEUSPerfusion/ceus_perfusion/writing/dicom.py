@@ -13,9 +13,8 @@ from pydicom.valuerep import DA, TM, validate_value
 
 from .. import __version__
 from ..core import Quantity
-from ..kinetics.markers import describe
 from ..progress import Progress
-from ..reading.cine import Cine, Pane, Spacing
+from ..reading.cine import Cine, Spacing
 from .folder import Staged
 from .pictures import display_range
 from .ucum import ucum_code
@@ -39,44 +38,17 @@ def write_dicom_maps(
     header = cine.frames.header()
     if header is None:
         raise ValueError("Only a DICOM cine can be exported.")
-    _write(staged, maps, signal_unit, header, cine.frames.shape, cine.contrast, cine.reference_frame, progress)
-
-
-def write_parametric_maps(
-    staged: Staged,
-    maps: Mapping[str, np.ndarray],
-    signal_unit: str,
-    header: Dataset,
-    spacing_mm: Spacing,
-    reference_frame: int,
-    progress: Progress,
-) -> None:
-    described = {Quantity(name, describe(name).title, describe(name).unit_pattern): maps[name] for name in maps}
-    rows, columns = next(iter(maps.values())).shape
-    pane = Pane(0, 0, columns, rows, "contrast", spacing_mm)
-    _write(staged, described, signal_unit, header, pane.shape, pane, reference_frame, progress)
-
-
-def _write(
-    staged: Staged,
-    maps: Mapping[Quantity, np.ndarray],
-    signal_unit: str,
-    header: Dataset,
-    frame_shape: tuple[int, int],
-    pane: Pane,
-    reference_frame: int,
-    progress: Progress,
-) -> None:
+    pane = cine.contrast
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a warning about a header's value would quote it
-        source = _source(header, frame_shape, pane.spacing_mm or (1.0, 1.0))
+        source = _source(header, cine.frames.shape, pane.spacing_mm or (1.0, 1.0))
         for number, (quantity, values) in enumerate(maps.items()):
             progress("Writing DICOM", number / len(maps))
-            frame = np.full(frame_shape, np.nan, np.float32)
+            frame = np.full(cine.frames.shape, np.nan, np.float32)
             pane.crop(frame)[:] = values
             dataset = _parametric_map(source, quantity, frame, signal_unit, _FIRST_SERIES_NUMBER + number)
             _tie_to_source(dataset, header)
-            dataset.ImageComments = f"On frame {reference_frame + 1} of the source's contrast pane. For research only."
+            dataset.ImageComments = f"On frame {cine.reference_frame + 1} of the source. For research only."
             dataset.save_as(staged.path(f"dicom/{quantity.key}.dcm"), enforce_file_format=True)
 
 

@@ -1,4 +1,4 @@
-"""Time-intensity curves from other tools, and a cine's frame times."""
+"""Time-intensity curves from other tools."""
 
 from dataclasses import dataclass
 
@@ -44,11 +44,6 @@ def read_curves(source: TableSource) -> Curves:
         curves = {name: (name, values[order]) for name, values in columns.items()}
     units = {name: stated_unit(column) for name, (column, _) in curves.items() if stated_unit(column)}
     return Curves(times_s, {name: values for name, (_, values) in curves.items()}, units, tuple(warnings))
-
-
-def read_times(source: TableSource) -> np.ndarray:
-    """In the order of the rows. ``read_timed_table`` also gives the warnings."""
-    return read_timed_table(source).times_s
 
 
 def _curve_columns(table: Table, names: list[str], times_s: np.ndarray) -> tuple[dict[str, np.ndarray], list[str]]:
