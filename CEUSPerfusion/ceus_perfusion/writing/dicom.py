@@ -36,12 +36,12 @@ def write_dicom_maps(
 ) -> None:
     """Each is the size of the cine's whole frame, and NaN outside the contrast pane."""
     header = cine.frames.header()
-    if header is None:
-        raise ValueError("Only a DICOM cine can be exported.")
     pane = cine.contrast
+    if header is None or pane.spacing_mm is None:
+        raise ValueError("Only a DICOM cine with a pixel size can be exported.")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a warning about a header's value would quote it
-        source = _source(header, cine.frames.shape, pane.spacing_mm or (1.0, 1.0))
+        source = _source(header, cine.frames.shape, pane.spacing_mm)
         for number, (quantity, values) in enumerate(maps.items()):
             progress("Writing DICOM", number / len(maps))
             frame = np.full(cine.frames.shape, np.nan, np.float32)
