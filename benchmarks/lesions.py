@@ -26,7 +26,7 @@ PHANTOMS = {
     "three times the bubbles": bubbles(150, 0.25, 22, lesion_per_mm2=9, tissue_per_mm2=2),
     "0.07 mm pixels": bubbles(320, 0.07, 23),
     "echoes of 28 dB": bubbles(200, 0.19, 24, tissue_echo_db=28),
-    "shearing breath": bubbles(200, 0.19, 25, shear_px=12),
+    "shearing breath": bubbles(200, 0.19, 25, shear_px=24),
     "darker than the tissue": bubbles(170, 0.2, 26, lesion_per_mm2=0.6, tissue_per_mm2=2),
     "mouse": mouse_phantom(seed=27),
     "liver": liver_phantom("hcc", fps=2, shape=(170, 170), spacing_mm=0.3, seed=28, hot_spot_gain=0.8),

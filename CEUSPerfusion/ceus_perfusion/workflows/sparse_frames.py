@@ -37,8 +37,10 @@ def sparse_frames(
         _thinned[analysis] = chosen, Analysis(few)
     _, thinned = _thinned[analysis]
 
-    # Other settings name frames by their numbers in the whole cine.
-    aligned = thinned.aligned([drawn], Settings(motion=settings.motion).for_lesion(), progress)
+    # One lesion moves nearly as a whole, and rigid motion is the quicker to find.
+    motion = "rigid" if settings.motion in (None, "auto") else settings.motion
+    # The other settings are left out, since they name frames by their numbers in the whole cine.
+    aligned = thinned.aligned([drawn], Settings(motion=motion).for_lesion(), progress)
     used = np.flatnonzero(aligned.used)
     pane = Region.whole(drawn.shape)
     not_tissue = np.where(analysis.usable, np.float32(0), np.float32(np.nan))
