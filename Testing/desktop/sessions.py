@@ -384,7 +384,7 @@ def interruptions(folder):
     settle()
     assert panel().study.cine.contrast.x < panel().study.cine.b_mode.x
     type_in("fps", "6", then=None)
-    xdotool("key", "Tab", "type", "0,5\n")
+    xdotool("key", "Tab", "0", "comma", "5", "Return")
     settle()
     assert (panel().study.get("playback 0").GetSpacing()[0], panel().study.cine.times_s[6]) == (0.5, 1)
     np.testing.assert_array_equal(rois()["ROI 1"], drawn)
@@ -503,6 +503,8 @@ def loaders(folder):
     slicer.util.loadVolume(str(folder / "other.nrrd"))
     assert layer("Red").GetName() == "other" and slicer.app.layoutManager().sliceWidget("Red").visible
     assert layer("CEUSContrast") is panel().study.get("playback 1")
+    settle()
+    assert "Restore views" in messages()
     assert complaints() == []
     with DICOMUtils.TemporaryDICOMDatabase() as database:
         DICOMUtils.importDicom(str(folder / "series"), database)
@@ -512,6 +514,7 @@ def loaders(folder):
     sequences = [node for node in slicer.util.getNodesByClass("vtkMRMLVolumeNode") if "[" in node.GetName()]
     assert len(sequences) == 3, "the series' stills load as they would without us"
     picture(folder, "joined")
+    assert slicer.app.layoutManager().sliceWidget("CEUSContrast").visible
     panel().load_and_wait(panel().logic.loader.load_sequence(panel().logic.studies()[0].get("sequence 1")))
     assert panel().study.cine.times_s[3] == 1
     complaints()  # the DICOM module's own, about its database
@@ -524,7 +527,7 @@ def real_clips(folder):
         open_with("Open folder", data / name)
         assert "frame rate" in find("Compute maps").text
         if name == "liver-breathing":
-            xdotool("type", "1\n")  # the field has the focus
+            xdotool("key", "1", "Return")  # the field has the focus
             settle()
         else:
             open_with("Frame times", data / f"{name}.times.csv")

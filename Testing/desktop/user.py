@@ -93,7 +93,7 @@ def messages():
 def answer(button, said=None):
     """Clicks a button of the message box that is about to open, and adds its text to ``said``."""
     dialog = slicer.app.activeModalWidget()
-    if not isinstance(dialog, qt.QMessageBox):
+    if not (dialog and dialog.inherits("QMessageBox")):
         qt.QTimer.singleShot(100, lambda: answer(button, said))
         return
     if said is not None:

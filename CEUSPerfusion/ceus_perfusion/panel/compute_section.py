@@ -10,6 +10,7 @@ from ..scene.results import Result
 from ..scene.segments import Role
 from ..scene.steps import Steps
 from ..settings import DESCRIPTIONS
+from . import views
 from .section import Section
 from .session import Session
 from .wording import in_panel_words
@@ -74,6 +75,8 @@ class ComputeSection(Section):
         session = self.session
         lines = [(cause, _ERROR) for cause in session.mistyped.values()]
         lines += [(line, "") for line in session.notice.splitlines() or [self._next_step()]]
+        if session.study and not views.layout_is_ours():
+            lines.append((_("The views show other data. Click Restore views to see this study."), _WARNING))
         if session.stale:
             words = _("The drawings or settings have changed since these were computed: the {results}.")
             lines.append((words.format(results=_(", the ").join(map(_, session.stale))), _WARNING))

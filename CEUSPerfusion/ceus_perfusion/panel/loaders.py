@@ -137,9 +137,9 @@ def _dicom_plugin() -> type:
             # Slicer loads only the highest bids of a series. So its other files bid as much, and go to Slicer's loader.
             others = [path for path in files if not any(path in paths for paths in sure)]
             if sure and others:
-                for loadable in slicers_own().examineFiles(others):
+                for loadable in reversed(slicers_own().examineFiles(others)):
                     loadable.confidence = _SURE
-                    loadables.append(loadable)
+                    loadables.insert(0, loadable)  # what is loaded last is what is shown
             return loadables
 
         def load(self, loadable: Any) -> Any:

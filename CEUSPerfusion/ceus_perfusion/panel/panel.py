@@ -101,6 +101,7 @@ class Panel(VTKObservationMixin):
         self.addObserver(scene, scene.NodeRemovedEvent, self._on_removal)
         self.addObserver(slicer.app.applicationLogic().GetSelectionNode(), "ModifiedEvent", self._on_selection)
         self._active_volume_id = None
+        slicer.app.layoutManager().connect("layoutChanged(int)", self._on_layout)
         session.changed()
 
     @property
@@ -128,6 +129,7 @@ class Panel(VTKObservationMixin):
         self.exit()
         self.session.close()
         self.removeObservers()
+        slicer.app.layoutManager().disconnect("layoutChanged(int)", self._on_layout)
         for part in (self._view, self._cursor, self._progress):
             part.close()
 
@@ -149,6 +151,9 @@ class Panel(VTKObservationMixin):
     def _on_press(self, view: str) -> None:
         self._draw.on_press(view)
         self._view.on_press(view)
+
+    def _on_layout(self, _layout: int) -> None:
+        self.session.changed_soon()
 
     def _on_import(self, *_event: Any) -> None:
         if self.session.is_entered:

@@ -116,6 +116,10 @@ class Session(VTKObservationMixin):
     def changed(self) -> None:
         """Read the study again, and show it."""
         self.guarded(self._refresh)()
+        self.changed_soon()
+
+    def changed_soon(self, *_event: Any) -> None:
+        """For changes that come in bursts: by a script, or in Slicer's Segment Editor."""
         self._settling.start(_SETTLE_MS)
 
     # The study:
@@ -211,13 +215,9 @@ class Session(VTKObservationMixin):
         for node in filter(None, watched):
             if segments.is_segmentation(node):
                 for event in _EDIT_EVENTS:
-                    self.addObserver(node, event, self._on_edit)
+                    self.addObserver(node, event, self.changed_soon)
             else:
                 self.addObserver(node, "ModifiedEvent", self._on_frame)
-
-    def _on_edit(self, *_event: Any) -> None:
-        """Also by a script, or in Slicer's Segment Editor."""
-        self._settling.start(_SETTLE_MS)
 
     def _on_frame(self, *_event: Any) -> None:
         if (

@@ -15,9 +15,10 @@ from ..errors import InputError
 from ..progress import Progress
 from ..workflows.fit import TableFit
 from ..writing.common import readable_markers
-from . import inputs, lesion, nodes, perfusion, results, tables
+from . import inputs, lesion, nodes, perfusion, results, segments, tables
 from .display import publish_map
 from .results import Result
+from .segments import Role
 from .steps import Steps
 from .study import Study
 
@@ -71,6 +72,9 @@ def add_to_cohort(study: Study, manifest: Path, row: Mapping[str, str]) -> None:
         raise InputError(f"A scene does not hold the name of {study.name}'s file. Give it again, by attach_source.")
     drawn = lesion.drawn_arguments(study)
     masks = {"roi": drawn["roi"], "b_mode_roi": drawn["b_mode_roi"], "reference_roi": inputs.reference(study)}
+    rois = inputs.rois(study)
+    if len(rois) > 1 and Role.CONTRAST not in segments.drawn_roles(study):
+        masks["roi"] = rois  # each gets its own row of markers
     masks = {column: mask for column, mask in masks.items() if mask is not None}
     add_case(manifest, row, study.clips, study.cine, masks, study.settings)
 

@@ -126,7 +126,9 @@ def _publish_curves(study: Study, curves: RoiCurves, digest: str) -> Steps[None]
     results.note(study, Result.CURVES, "", [])
     tables.publish_table(study, nodes.CURVES_TABLE, curves.curve_table())
     tables.publish_table(study, nodes.MARKERS_TABLE, markers)
-    tables.publish_table(study, nodes.RESULTS_TABLE, markers, readable_markers(markers, curves.unit, scale))
+    # Whether to believe the numbers comes before them.
+    status_first = dict(sorted(markers.items(), key=lambda column: column[0] != "status"))
+    tables.publish_table(study, nodes.RESULTS_TABLE, markers, readable_markers(status_first, curves.unit, scale))
     charts.publish_curves(study, nodes.CURVES_CHART, curves.fitted, curves.unit, scale == "linear", roi_colours(study))
     yield from playback.publish_motion(study, curves.aligned, curves.union)
     results.note(study, Result.CURVES, digest, curves.warnings())
