@@ -1,12 +1,13 @@
 """Visits compared, and curves from other tools."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import slicer
 from slicer.i18n import tr as _
 
-from ..scene import cohorts
+from ..scene import Study, cohorts
 from ..scene.steps import Steps
 from ..settings import CURVE_SETTINGS
 from .section import Section
@@ -40,7 +41,8 @@ class CompareSection(Section):
         return self.a_cine() or ("" if len(self.logic.studies()) > 1 else _("load a second cine"))
 
     def _compare_now(self) -> Steps[None]:
-        return self._compare(self.logic.studies(), Path(tempfile.mkdtemp(prefix="CEUS-", dir=slicer.app.temporaryPath)))
+        out = Path(tempfile.mkdtemp(prefix="CEUS-", dir=slicer.app.temporaryPath))
+        yield from self._compare(self.logic.studies(), out, _("Open the report, or export the comparison to keep it."))
 
     def _export(self) -> Steps[None]:
         if out := self.ask_result_folder():
@@ -50,9 +52,9 @@ class CompareSection(Section):
         if out := self.ask_result_folder():
             yield from self._compare([Path(edit.text) for edit in self._folders], out)
 
-    def _compare(self, visits: list, out: Path) -> Steps[None]:
+    def _compare(self, visits: Sequence[Study | Path], out: Path, notice: str = "") -> Steps[None]:
         comparison = yield from cohorts.compare_visits(self.logic.scene, visits, out)
-        self.summarised(out, comparison.warnings)
+        self.summarised(out, comparison.warnings, notice)
 
     def _fit(self) -> Steps[None]:
         if out := self.ask_result_folder():

@@ -83,6 +83,7 @@ class MapLegend:
         for tick in round_ticks(*limits):
             label = self._add_text(f"{tick:g} -", (_BAR_LEFT, np.interp(tick, limits, (_BAR_BOTTOM, _BAR_TOP))))
             label.SetJustificationToRight()
+            label.SetBackgroundOpacity(0.6)
             label.SetVerticalJustificationToCentered()
 
     def _draw_classes(self, colours: Any) -> None:

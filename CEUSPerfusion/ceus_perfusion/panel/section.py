@@ -184,18 +184,20 @@ class Section(Listener):
         owners = [owner for owner in self._written if owner in (None, self.session.study)]
         return self._written[owners[-1]] if owners else None
 
-    def written_to(self, out: Path, study: Study | None = None, warnings: Sequence[str] = ()) -> None:
+    def written_to(self, out: Path, study: Study | None) -> None:
         """A study's report is offered only while that study is shown."""
         self._written = {
             owner: folder for owner, folder in self._written.items() if owner is not study and folder != out
         }
         self._written[study] = out
-        self.session.notice = "\n".join([_("Written to {folder}").format(folder=out), *warnings])
+        self.session.notice = _("Written to {folder}").format(folder=out)
 
-    def summarised(self, out: Path, warnings: Sequence[str]) -> None:
+    def summarised(self, out: Path, warnings: Sequence[str], notice: str = "") -> None:
+        """After a job on several cases."""
         views.open_layout()
         views.show_table(self.logic.summary_table())
-        self.written_to(out, None, warnings)
+        self.written_to(out, None)
+        self.session.notice = "\n".join([notice or self.session.notice, *warnings])
 
     def configure(self, **settings: Any) -> Steps[None]:
         study = self.session.study

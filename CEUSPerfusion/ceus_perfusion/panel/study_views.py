@@ -39,6 +39,7 @@ class StudyViews(Listener):
         views.open_layout()
         _show_panes(study)
         self.overlays.attach()
+        slicer.modules.sequences.setToolBarActiveBrowserNode(study.get(nodes.BROWSER))
 
     def refresh(self) -> None:
         study = self.session.study

@@ -177,5 +177,7 @@ def show_table(table: Any) -> None:
         view.verticalHeader().hide()
         view.verticalHeader().defaultSectionSize = view.fontMetrics().height() + 6
         view.resizeColumnsToContents()
-        if view.horizontalHeader().length() > view.width:  # the numbers matter more than the ends of long titles
+        if (
+            view.horizontalHeader().length() > view.width - view.verticalScrollBar().sizeHint.width()
+        ):  # the numbers matter more than the ends of long titles
             view.setColumnWidth(0, min(view.columnWidth(0), view.width * 2 // 5))

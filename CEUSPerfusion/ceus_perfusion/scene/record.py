@@ -137,15 +137,14 @@ def study_nodes(scene: Any) -> list[Any]:
 
 def remove_node(scene: Any, node: Any) -> None:
     """With its display nodes and its item in the subject hierarchy, which only desktop Slicer removes by itself."""
-    displays = []
     if node.IsA("vtkMRMLDisplayableNode"):
-        displays = [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
+        for index in reversed(range(node.GetNumberOfDisplayNodes())):  # a legend before the display that it explains
+            scene.RemoveNode(node.GetNthDisplayNode(index))
     hierarchy = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
     if item := hierarchy.GetItemByDataNode(node):
         hierarchy.RemoveItem(item, False)
-    for each in (*displays, node):
-        if scene.IsNodePresent(each):
-            scene.RemoveNode(each)
+    if scene.IsNodePresent(node):
+        scene.RemoveNode(node)
 
 
 def _reference(role: str | Key) -> str:
