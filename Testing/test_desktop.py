@@ -115,10 +115,10 @@ def test_a_cohort_of_25_goes_through_both_recipes(folder):
 
 
 @desktop
-def test_the_self_test_passes():
-    done = in_slicer(
-        "--testing", "--no-main-window", "--python-code", "import CEUSPerfusion as m; m.CEUSPerfusionTest().runTest()"
-    )
+def test_the_self_test_passes_and_the_panel_builds_without_a_window():
+    code = "import CEUSPerfusion as m; assert slicer.util.getModuleWidget('CEUSPerfusion').panel"
+    code += "; m.CEUSPerfusionTest().runTest()"
+    done = in_slicer("--testing", "--no-main-window", "--python-code", code)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

@@ -243,7 +243,10 @@ def lesion(folder):
     click("Inside")
     stroke("CEUSContrast", ring(128, 128, 36))
     click("Outside")
-    stroke("CEUSBMode", ring(128, 128, 82))
+    stroke("CEUSBMode", ring(128, 128, 82), waits=False)
+    click("Measure")  # before the outlines could follow
+    settle()
+    assert panel().study.lesion
     area = panel().logic.outlines(panel().study)["contrast"].sum()
     assert 7500 < area < 11500
     click("Contrast outline")

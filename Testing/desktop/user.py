@@ -10,6 +10,7 @@ import slicer
 from PIL import ImageGrab
 
 _log_read = 0
+_ON_CLOSING_TWO_SEGMENTATIONS = "so per-segment subject hierarchy node cannot be created"  # also without our module
 
 
 def panel():
@@ -155,5 +156,7 @@ def complaints():
     return [
         line
         for line in fresh
-        if line.startswith(("[WARNING]", "[ERROR]", "[CRITICAL]")) and not line.rstrip().endswith(" -")
+        if line.startswith(("[WARNING]", "[ERROR]", "[CRITICAL]"))
+        and not line.rstrip().endswith(" -")
+        and _ON_CLOSING_TWO_SEGMENTATIONS not in line
     ]

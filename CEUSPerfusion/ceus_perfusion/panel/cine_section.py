@@ -52,7 +52,7 @@ class CineSection(Section):
         self._sequences.addEnabled = self._sequences.removeEnabled = False
         self._sequences.toolTip = _("A sequence of 2D images that is already in the scene")
         self._sequences.setMRMLScene(slicer.mrmlScene)
-        self._sequences.connect("currentNodeChanged(bool)", lambda _is_any: qt.QTimer.singleShot(0, self.refresh))
+        self._sequences.connect("currentNodeChanged(bool)", session.changed_soon)
         load = self.button(
             _("Load"),
             _("Analyse this sequence as a new study."),

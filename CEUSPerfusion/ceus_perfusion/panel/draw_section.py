@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 
 from ..formats import MASK_SUFFIXES
 from ..scene import drawing, nodes, playback, segments
-from ..scene.segments import Role, Segment
+from ..scene.segments import Colour, Role, Segment
 from ..scene.steps import Steps
 from . import tools, views
 from .controls import narrow
@@ -31,7 +31,7 @@ class DrawSection(Section):
         self._views = study_views
         self._tool: Tool | None = None
         self._selected: Segment | None = None
-        self._listed: list[tuple[Segment, str, Any]] = []
+        self._listed: list[tuple[Segment, str, Colour, bool]] = []
         self.pen = Pen()
         self.pen.on_move = session.guarded(self._preview, 1)
         self.pen.on_stroke = session.guarded(self._on_stroke, 1)
@@ -66,10 +66,12 @@ class DrawSection(Section):
     def _build_list(self) -> None:
         self._list = qt.QListWidget()
         self._list.objectName = "drawings"
-        self._list.toolTip = _("What the tools act on. Double-click an ROI to name it.")
+        self._list.toolTip = _(
+            "What the tools act on. Double-click an ROI to name it. The tick only shows or hides it."
+        )
         self._list.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Ignored)
         self._list.connect("currentRowChanged(int)", self._on_row)
-        self._list.connect("itemChanged(QListWidgetItem*)", self._on_name)
+        self._list.connect("itemChanged(QListWidgetItem*)", self._on_item)
         selection = self.a_cine, self._a_selection
         self._undo = self.button(_("Undo"), _("Undo the last edit."), lambda: self.session.history.undo(), self.a_cine)
         self._redo = self.button(_("Redo"), _("Redo the edit."), lambda: self.session.history.redo(), self.a_cine)
@@ -151,7 +153,7 @@ class DrawSection(Section):
 
     def _show_list(self, listed: list[Segment]) -> None:
         was_blocked = self._list.blockSignals(True)
-        rows = [(segment, segment.name, segment.colour) for segment in listed]
+        rows = [(segment, segment.name, segment.colour, segment.is_visible) for segment in listed]
         if rows != self._listed:
             self._listed = rows
             self._list.clear()
@@ -162,6 +164,7 @@ class DrawSection(Section):
                 painter.fillRect(1, 1, 10, 10, qt.QColor(*segment.colour))
                 painter.end()
                 item = qt.QListWidgetItem(qt.QIcon(swatch), segment.name)
+                item.setCheckState(qt.Qt.Checked if segment.is_visible else qt.Qt.Unchecked)
                 if segment.role is Role.ROI:
                     item.setFlags(item.flags() | qt.Qt.ItemIsEditable)
                 self._list.addItem(item)
@@ -177,16 +180,23 @@ class DrawSection(Section):
             segment = self._listed[row][0]
             self.session.do(select)
 
-    def _on_name(self, item: Any) -> None:
-        def rename() -> None:
-            if name and segment.vtk:
+    def _on_item(self, item: Any) -> None:
+        """It was named, or ticked."""
+
+        def change() -> None:
+            if segment.vtk is None:
+                return
+            segment.set_visible(is_ticked)
+            if name and name != segment.name:
                 self.session.history.remember()
                 segment.vtk.SetName(name)
-            self._listed = []
 
         segment = self._listed[self._list.row(item)][0]
         name = " ".join(item.text().split())
-        self.session.do(rename)
+        if not name:
+            item.setText(segment.name)
+        is_ticked = item.checkState() == qt.Qt.Checked
+        self.session.do(change)
 
     def _a_selection(self) -> str:
         return "" if self._selected else _("select an ROI in the list")

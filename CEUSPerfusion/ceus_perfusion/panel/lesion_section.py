@@ -31,8 +31,8 @@ class LesionSection(Section):
         )
         tip = _("Paint to add to this outline; take the eraser to take away.")
         self.row(
-            self.button(_("B-mode outline"), tip, lambda: draw.start(Role.BMODE, Tool.BRUSH), self._an_outline),
-            self.button(_("Contrast outline"), tip, lambda: draw.start(Role.CONTRAST, Tool.BRUSH), self._an_outline),
+            self.button(_("B-mode outline"), tip, lambda: draw.start(Role.BMODE, Tool.BRUSH), self.an_outline),
+            self.button(_("Contrast outline"), tip, lambda: draw.start(Role.CONTRAST, Tool.BRUSH), self.an_outline),
             label=_("Correct"),
         )
         tip = _("Shape, texture, overlap and the hot spot's curve: 86 features.")
@@ -42,9 +42,6 @@ class LesionSection(Section):
             self.button(_("Export features..."), tip, self._export, self.a_measurable_lesion), self.report_button()
         )
         self.settings("hot_spot", "window", "segmenter")
-
-    def _an_outline(self) -> str:
-        return "" if self.session.drawn & {Role.BMODE, Role.CONTRAST} else _("scribble inside and outside")
 
     def _measure(self) -> Steps[None]:
         yield from lesion.measure_lesion(self.study)

@@ -29,16 +29,14 @@ class MapLegend:
         self._view = view
         self._renderer = renderer
         self._volume: Any = None
-        self._marker = ""
         self._observed: tuple[Any, int] | None = None
         self._actors: list[Any] = []
 
-    def show(self, volume: Any, marker: str = "") -> None:
+    def show(self, volume: Any) -> None:
         """None removes the legend."""
         if self._observed:
             self._observed[0].RemoveObserver(self._observed[1])
         self._volume = volume
-        self._marker = marker
         self._observed = None
         if volume:  # Slicer's own window and level change it too
             shown_by = volume.GetDisplayNode()
@@ -55,7 +53,7 @@ class MapLegend:
             title.SetBackgroundOpacity(0.6)
             colours = volume.GetDisplayNode().GetColorNode().CreateLookupTableCopy()
             colours.UnRegister(None)
-            if display.classes_of(self._marker):
+            if display.classes_of(self._volume):
                 self._draw_classes(colours)
             else:
                 self._draw_bar(colours)
@@ -89,7 +87,7 @@ class MapLegend:
     def _draw_classes(self, colours: Any) -> None:
         """Those that occur, each on its colour."""
         values = array_of(self._volume.GetImageData())
-        classes = enumerate(display.classes_of(self._marker).items())
+        classes = enumerate(display.classes_of(self._volume).items())
         present = [(index, words) for index, (code, words) in classes if (values == code).any()]
         for row, (index, words) in enumerate(present, 1):
             colour = colours.GetTableValue(index)[:3]

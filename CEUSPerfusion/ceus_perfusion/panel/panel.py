@@ -46,7 +46,8 @@ class _ProgressBar(Listener):
         self.cancel_button.connect("clicked()", session.guarded(session.cancel))
         for widget in (self._bar, self.cancel_button):
             widget.setFixedHeight(widget.fontMetrics().height() + 1)  # a taller one would shift the views
-            slicer.util.mainWindow().statusBar().addPermanentWidget(widget)
+            if window := slicer.util.mainWindow():
+                window.statusBar().addPermanentWidget(widget)
             widget.hide()
 
     def on_progress(self, stage: str, fraction: float) -> None:
@@ -101,7 +102,8 @@ class Panel(VTKObservationMixin):
         self.addObserver(scene, scene.NodeRemovedEvent, self._on_removal)
         self.addObserver(slicer.app.applicationLogic().GetSelectionNode(), "ModifiedEvent", self._on_selection)
         self._active_volume_id = None
-        slicer.app.layoutManager().connect("layoutChanged(int)", self._on_layout)
+        for node in slicer.util.getNodesByClass("vtkMRMLLayoutNode"):
+            self.addObserver(node, "ModifiedEvent", session.changed_soon)
         session.changed()
 
     @property
@@ -109,8 +111,10 @@ class Panel(VTKObservationMixin):
         return self.session.study
 
     def enter(self) -> None:
-        self.session.is_entered = True
         window = slicer.util.mainWindow()
+        if window is None:
+            return
+        self.session.is_entered = True
         if window.height < _ROOMY_SCREEN_PX:
             found = [each for name in _MAKE_WAY for each in slicer.util.findChildren(window, name)]
             self._made_way = [widget for widget in found if not widget.isHidden()]
@@ -129,7 +133,6 @@ class Panel(VTKObservationMixin):
         self.exit()
         self.session.close()
         self.removeObservers()
-        slicer.app.layoutManager().disconnect("layoutChanged(int)", self._on_layout)
         for part in (self._view, self._cursor, self._progress):
             part.close()
 
@@ -151,9 +154,6 @@ class Panel(VTKObservationMixin):
     def _on_press(self, view: str) -> None:
         self._draw.on_press(view)
         self._view.on_press(view)
-
-    def _on_layout(self, _layout: int) -> None:
-        self.session.changed_soon()
 
     def _on_import(self, *_event: Any) -> None:
         if self.session.is_entered:

@@ -18,7 +18,7 @@ from ..writing.folder import SUMMARY
 from . import views
 from .box_dialog import ask_box
 from .controls import Control, line_edit, narrow
-from .session import Action, Listener, Session
+from .session import Action, Listener, Session, steps_of
 
 type Need = Callable[[], str]  # says what the user must do first; empty if nothing
 
@@ -84,6 +84,9 @@ class Section(Listener):
             return _("give the pixel size")
         return "" if self.session.drawn & {Role.ROI, Role.BMODE, Role.CONTRAST} else _("draw the lesion")
 
+    def an_outline(self) -> str:
+        return "" if self.session.drawn & {Role.BMODE, Role.CONTRAST} else _("scribble inside and outside")
+
     def filled(self, edit: Any, instruction: str) -> Need:
         edit.connect("textChanged(QString)", lambda _text: Section.refresh(self))
         return lambda: "" if edit.text.strip() else instruction
@@ -98,11 +101,13 @@ class Section(Listener):
     # Building:
 
     def button(self, text: str, tip: str, action: Action, *needs: Need, main: bool = False) -> Any:
-        def when_its_turn_comes() -> Any:
+        def when_its_turn_comes() -> Steps[None]:
+            if {self.a_timed_cine, self.a_measurable_lesion, self.an_outline} & set(needs):
+                yield from self.session.outline_new_scribbles()
             if missing := _first_missing(needs):
                 self.session.notice = _instruction(missing)
-                return None
-            return action()
+            else:
+                yield from steps_of(action)
 
         def on_click() -> None:
             finish_typing()
@@ -204,13 +209,12 @@ class Section(Listener):
         if study is None:  # the load that this waited for was refused
             return
         frame = settings.get("reference_frame")
-        if self.session.drawn and frame is not None and frame != study.cine.reference_frame:
+        is_another_frame = frame in range(study.cine.frames.count) and frame != study.cine.reference_frame
+        if is_another_frame and self.session.drawn:
             question = _("What you drew belongs to the present reference frame, and will be removed.")
-            if frame < study.cine.frames.count and slicer.util.confirmOkCancelDisplay(question):
-                self.session.history.remember()
-                segments.remove(study)
-            elif frame < study.cine.frames.count:
+            if not slicer.util.confirmOkCancelDisplay(question):
                 return
+            segments.remove(study)
         yield from self.session.reconfigure(configuring.configure(study, **settings))
 
     def box_setting(self, name: str) -> Steps[None]:

@@ -33,6 +33,12 @@ _EDIT_EVENTS = (
 )
 
 
+def steps_of(action: Action) -> Steps[None]:
+    outcome = action()
+    if isinstance(outcome, Generator):
+        yield from outcome
+
+
 class Listener:
     """A part of the panel. Each method brings it up to date, and may be called at any time."""
 
@@ -74,6 +80,7 @@ class Session(VTKObservationMixin):
 
     def close(self) -> None:
         self.let_go()
+        self.listeners = []
         self._settling.stop()
         self.removeObservers()
 
@@ -84,9 +91,7 @@ class Session(VTKObservationMixin):
 
         def steps() -> Steps[None]:
             self.notice = ""
-            outcome = action()
-            if isinstance(outcome, Generator):
-                yield from outcome
+            yield from steps_of(action)
 
         self.runner.add(steps(), Priority.ASKED_FOR, self.show_error)
 
@@ -237,12 +242,13 @@ class Session(VTKObservationMixin):
     def _follow_edits(self) -> None:
         """Outlines follow the scribbles, and curves the ROIs and settings. So do maps, once there are any."""
         study = self.study
-        if study is None or self.runner.busy or not self.is_entered:
+        if self.runner.busy or not self.is_entered:
             return
         self._refresh()
-        scribbles = inputs.digest_of_scribbles(study)
+        if study is None:
+            return
         wanted: list[tuple[Callable[[Study], Steps[Any]], str | None, Priority]] = []
-        if scribbles not in (None, study.stored(Fact.OUTLINED_FROM)):
+        if scribbles := self._new_scribbles():
             wanted.append((lesion.outline_lesion, scribbles, Priority.CACHING))
         if self.drawn & {Role.ROI, Role.CONTRAST} and not self.missing_from_cine:
             digest = inputs.digest(study, Result.CURVES)
@@ -255,6 +261,19 @@ class Session(VTKObservationMixin):
             if self._not_to_follow.get(job) != digest_now:
                 self._follow(job, digest_now, priority)
                 return
+
+    def outline_new_scribbles(self) -> Steps[None]:
+        """Before a job that needs the outlines, which may have come before they could follow."""
+        if self.study and self._new_scribbles():
+            yield from lesion.outline_lesion(self.study)
+            self._read_study()
+
+    def _new_scribbles(self) -> str | None:
+        """Their digest, unless the outlines are of them, or could not be made of them."""
+        assert self.study is not None
+        digest = inputs.digest_of_scribbles(self.study)
+        tried = self.study.stored(Fact.OUTLINED_FROM), self._not_to_follow.get(lesion.outline_lesion)
+        return None if digest in tried else digest
 
     def _follow(self, job: Callable[[Study], Steps[Any]], digest: str | None, priority: Priority) -> None:
         def on_error(error: Exception) -> None:

@@ -46,7 +46,7 @@ class StudyViews(Listener):
         if study is None or not self.session.is_entered:
             return
         self._show_only_the_segmentations_of(study)
-        shown = [segment for segment in segments.segments_of(study) if _is_visible(segment)]
+        shown = [segment for segment in segments.segments_of(study) if segment.is_visible]
         self._outlines = {segment: _outline(study, segment) for segment in shown}
         self._reasons = playback.reasons(study)
         self.on_frame()
@@ -83,7 +83,7 @@ class StudyViews(Listener):
             self._hidden_legends.add(legend)
         views.show_map(view, volume, opacity)
         if overlay := self.overlays.by_view.get(view):
-            overlay.legend.show(volume, key.name if key else "")
+            overlay.legend.show(volume)
 
     def frame_in(self, view: str) -> int | None:
         """The frame whose pixels a view's points are in. None is the reference frame."""
@@ -140,11 +140,6 @@ def _show_panes(study: Study) -> None:
 def _segmentation_displays(study: Study) -> list[Any]:
     displays = [study.get(key).GetDisplayNode() for key in study.keys(Kind.SEGMENTATION)]
     return list(filter(None, displays))
-
-
-def _is_visible(segment: Segment) -> bool:
-    display = segment.node.GetDisplayNode()
-    return display is None or display.GetSegmentVisibility(segment.id)
 
 
 def _outline(study: Study, segment: Segment) -> list[Polyline]:

@@ -166,10 +166,10 @@ class ViewSection(Section):
         self._four.checked = len(in_sight) > 1
         self._four.enabled = self.session.study is not None
 
-        has_range = active is not None and not display.classes_of(active.name)
+        has_range = self._volume is not None and not display.classes_of(self._volume)
         for widget in (self._low, self._high, self._palette):
             widget.enabled = has_range
-        limits = display.range_of(self._volume) if has_range and self._volume else None
+        limits = display.range_of(self._volume) if has_range else None
         for index, edit in enumerate((self._low, self._high)):
             show_text(edit, f"{limits[index]:.4g}" if limits else "")
         if limits:

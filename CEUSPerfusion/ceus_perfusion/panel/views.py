@@ -57,7 +57,8 @@ def register_layouts() -> None:
 
 
 def layout_is_ours() -> bool:
-    return slicer.app.layoutManager().layout in (_ONE_MAP, _FOUR_MAPS)
+    manager = slicer.app.layoutManager()  # there is none without a main window
+    return manager is not None and manager.layout in (_ONE_MAP, _FOUR_MAPS)
 
 
 def map_views() -> Sequence[str]:

@@ -42,7 +42,8 @@ def fit_table(scene: Any, table: Path, out: Path, **settings: Any) -> Steps[Tabl
         return fitted.computed
 
     result = yield work
-    _summarise(scene, result.markers, readable_markers(result.markers, result.unit, settings.get("scale")))
+    readable = readable_markers(result.markers, result.unit, result.settings.scale, result.settings.model)
+    _summarise(scene, result.markers, readable)
     return result
 
 
@@ -160,7 +161,7 @@ def score_study(study: Study, model: Path, out: Path, covariates: Mapping[str, A
         study.discard(nodes.MALIGNANCY_MAP)
     else:
         remark = "\n(simulated model)" if result.model.simulated else ""
-        publish_map(study, nodes.MALIGNANCY_MAP.name, result.malignancy, "", remark)
+        publish_map(study, nodes.MALIGNANCY_MAP.name, result.malignancy, "", own_settings, remark)
     scores = result.tables["cases"]
     tables.publish_table(study, nodes.SCORE_TABLE, scores, tables.rounded(scores))
     results.note(study, Result.SCORE, digest, result.warnings)

@@ -1,5 +1,6 @@
 """Maps as volume nodes, and the colours that they and the panes are shown in."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ import slicer
 
 from ..kinetics.markers import describe
 from ..reading.cine import Pane
+from ..settings import Settings
 from ..writing.common import marker_title, with_unit
 from ..writing.pictures import CLASS_COLOURS, display_range
 from ..writing.ucum import ucum_code
@@ -38,18 +40,20 @@ def show_as_pane(volume: Any, pane: Pane) -> None:
     display.SetWindowLevelMinMax(0, 255)
 
 
-def publish_map(study: Study, name: str, values: np.ndarray, signal_unit: str, remark: str = "") -> Any:
+def publish_map(
+    study: Study, name: str, values: np.ndarray, signal_unit: str, settings: Settings, remark: str = ""
+) -> Any:
     """A palette stays as the user set it, and so does a range while the unit is the same."""
     key = nodes.of_map(name)
     is_new = study.get(key) is None
     volume = study.ensure(key)
-    quantity = describe(name)
+    quantity = describe(name, settings.model)
     unit = quantity.unit(signal_unit)
     keeps_range = not is_new and volume.GetAttribute(_UNIT) == unit and not has_automatic_range(volume)
 
     set_pixels(volume, values, ijk_to_ras(study.cine, study.cine.contrast))
     volume.SetAttribute(_UNIT, unit)
-    volume.SetDescription(with_unit(marker_title(name, study.settings.for_maps().scale) + remark, unit))
+    volume.SetDescription(with_unit(marker_title(name, settings.scale, settings.model) + remark, unit))
     coded_unit = slicer.vtkCodedEntry()
     coded_unit.SetValueSchemeMeaning(ucum_code(quantity, signal_unit), "UCUM", unit)
     volume.SetVoxelValueUnits(coded_unit)
@@ -60,7 +64,7 @@ def publish_map(study: Study, name: str, values: np.ndarray, signal_unit: str, r
         display.SetInterpolate(False)
         display.SetThreshold(-1e30, 1e30)
         display.ApplyThresholdOn()
-    if classes := classes_of(name):
+    if classes := quantity.codes:
         _show_classes(volume, name, classes)
         return volume
     if is_new:
@@ -72,9 +76,14 @@ def publish_map(study: Study, name: str, values: np.ndarray, signal_unit: str, r
     return volume
 
 
-def classes_of(name: str) -> Mapping[int, str]:
-    """The words for a map's values, if they are codes."""
-    return describe(name).codes
+def classes_of(volume: Any) -> Mapping[int, str]:
+    """The words for a map's values, if they are codes. They are those of its own colour table, of whatever version."""
+    legend = slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(volume)
+    if not (legend and legend.GetUseColorNamesForLabels()):
+        return {}
+    table = volume.GetDisplayNode().GetColorNode()
+    first_code = math.ceil(range_of(volume)[0])
+    return {first_code + index: table.GetColorName(index) for index in range(table.GetNumberOfColors())}
 
 
 def range_of(volume: Any) -> tuple[float, float]:

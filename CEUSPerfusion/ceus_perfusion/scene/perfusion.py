@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..api.maps import PerfusionMaps, mean_curves, perfusion_maps
-from ..core.columns import REFERENCE
+from ..core.columns import REFERENCE, Columns
 from ..workflows.roi_curves import RoiCurves
 from ..writing.common import readable_markers
 from . import charts, inputs, nodes, playback, results, segments, tables
@@ -27,7 +27,7 @@ def compute_curves(study: Study) -> Steps[RoiCurves]:
     digest = inputs.digest(study, Result.CURVES)
     arguments = arguments_of(study)
     curves = yield lambda progress: mean_curves(**arguments, progress=progress)
-    yield from _publish_curves(study, curves, digest)
+    yield from _publish_curves(study, curves, curves.marker_table(), digest)
     return curves
 
 
@@ -37,21 +37,20 @@ def compute_maps(study: Study) -> Steps[PerfusionMaps]:
     result = yield lambda progress: perfusion_maps(**arguments, progress=progress)
     maps = result.computed
     curves = maps.curves
-    yield from _publish_curves(study, curves, digest)
+    yield from _publish_curves(study, curves, maps.marker_table(), digest)
 
     study.maps = None
     results.note(study, Result.MAPS, "", maps.warnings)  # they count as stale until all are published
     results.forget(study, Result.SCORE)
     study.discard(nodes.SCORE_TABLE)
     rim_core = curves.rim_core_table()
-    readable = rim_core and readable_markers(rim_core, curves.unit, curves.settings.scale)
-    tables.publish_table(study, nodes.RIM_CORE_TABLE, rim_core, readable)
+    tables.publish_table(study, nodes.RIM_CORE_TABLE, rim_core, rim_core and _readable(rim_core, curves))
     tables.publish_table(study, nodes.HETEROGENEITY_TABLE, maps.heterogeneity, tables.rounded(maps.heterogeneity))
     tables.publish_table(study, nodes.MODELS_TABLE, maps.models, tables.rounded(maps.models))
     published = []
     try:
         for name, values in maps.maps.items():
-            publish_map(study, name, values, curves.unit)
+            publish_map(study, name, values, curves.unit, curves.settings)
             published.append(name)
             yield None
     finally:  # even if cancelled here, no map of an earlier run stays beside these
@@ -120,15 +119,18 @@ def roi_colours(study: Study) -> dict[str, Colour]:
     return {name: segment.colour for name, segment in named.items()}
 
 
-def _publish_curves(study: Study, curves: RoiCurves, digest: str) -> Steps[None]:
-    scale = curves.settings.scale
-    markers = curves.marker_table()
-    results.note(study, Result.CURVES, "", [])
+def _readable(markers: Columns, curves: RoiCurves) -> Columns:
+    """Whether to believe the numbers comes before them."""
+    status_first = dict(sorted(markers.items(), key=lambda column: column[0] != "status"))
+    return readable_markers(status_first, curves.unit, curves.settings.scale, curves.settings.model)
+
+
+def _publish_curves(study: Study, curves: RoiCurves, markers: Columns, digest: str) -> Steps[None]:
+    results.note(study, Result.CURVES, "", [])  # they count as stale until all is published
     tables.publish_table(study, nodes.CURVES_TABLE, curves.curve_table())
     tables.publish_table(study, nodes.MARKERS_TABLE, markers)
-    # Whether to believe the numbers comes before them.
-    status_first = dict(sorted(markers.items(), key=lambda column: column[0] != "status"))
-    tables.publish_table(study, nodes.RESULTS_TABLE, markers, readable_markers(status_first, curves.unit, scale))
-    charts.publish_curves(study, nodes.CURVES_CHART, curves.fitted, curves.unit, scale == "linear", roi_colours(study))
+    tables.publish_table(study, nodes.RESULTS_TABLE, markers, _readable(markers, curves))
+    is_power = curves.settings.scale == "linear"
+    charts.publish_curves(study, nodes.CURVES_CHART, curves.fitted, curves.unit, is_power, roi_colours(study))
     yield from playback.publish_motion(study, curves.aligned, curves.union)
     results.note(study, Result.CURVES, digest, curves.warnings())

@@ -64,6 +64,15 @@ class Segment(NamedTuple):
         self.vtk.GetTag(_ROLE_TAG, tag)
         return Role.__members__.get(str(tag), Role.ROI)
 
+    @property
+    def is_visible(self) -> bool:
+        display = self.node.GetDisplayNode()
+        return display is None or display.GetSegmentVisibility(self.id)
+
+    def set_visible(self, is_visible: bool) -> None:
+        if display := self.node.GetDisplayNode():
+            display.SetSegmentVisibility(self.id, is_visible)
+
     def set_colour(self, colour: Colour) -> None:
         self.vtk.SetColor(*np.divide(colour, 255))
 
