@@ -290,4 +290,12 @@ class DrawSection(Section):
             if mask.any():
                 yield from tools.paint(study, tool, self._edited(), mask, drawn_on)
 
-        self.session.do(lambda: self.session.study is study and (drag() if tool.drags_a_segment else paint()))
+        def apply() -> Steps[None]:
+            if self.session.study is not study:  # another was chosen while this waited
+                return
+            if tool.drags_a_segment:
+                drag()
+            else:
+                yield from paint()
+
+        self.session.do(apply)

@@ -1,5 +1,6 @@
 """Load a cine, and name or choose the study."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -76,15 +77,17 @@ class LoadSection(Section):
             show_text(self._name, study.name)
 
     def _on_choice(self, index: int) -> None:
+        def show() -> None:
+            if chosen.exists and chosen is not self.session.study:
+                self.session.show_study(chosen)
+
         chosen = self._listed[index]
-        self.session.do(lambda: chosen.exists and chosen is not self.session.study and self.session.show_study(chosen))
+        self.session.do(show)
 
     def _on_name(self) -> None:
-        if self._name.modified and self.session.study:
-            self._name.modified = False
-            study = self.study
-            name = self._name.text
-            self.session.do(lambda: name.strip() and study.rename(name))
+        if self._name.modified and self._name.text.strip() and self.session.study:
+            self.session.do(partial(self.study.rename, self._name.text))
+        self._name.modified = False
 
     def _close(self) -> None:
         study = self.study

@@ -40,7 +40,7 @@ class Pen:
 
     def attach(self, overlays: dict[str, SliceOverlay]) -> None:
         self.detach()
-        handlers = {
+        handlers: dict[str, Callable[..., bool]] = {
             "LeftButtonPressEvent": self._press,
             "LeftButtonDoubleClickEvent": self._double_click,
             "LeftButtonReleaseEvent": self._release,

@@ -43,7 +43,8 @@ def _values(node: Any) -> np.ndarray:
 
 def assert_agrees_with_the_command(study: Study, cine: Path, folder: Path) -> None:
     """The study's maps and markers are those of the API, given the cine's file and the study's masks and settings."""
-    arguments = perfusion.arguments_of(study) | {"cine": cine}
+    arguments = perfusion.arguments_of(study)
+    arguments["cine"] = cine
     result = perfusion_maps(**arguments)
     assert_equal({key.name: _values(study.get(key)) for key in study.keys(Kind.MAP)}, dict(result.maps))
     result.save(folder)
@@ -118,7 +119,7 @@ def a_cohort_trains_a_model_that_scores_a_new_case(logic: CEUSPerfusionLogic, fo
     study, _ = _loaded(logic, folder, cohort_phantom(100))
     _scribble(logic, study, cohort_phantom(100))
     for recipe in ("lesion", "voxel"):
-        model = logic.train(folder / "cohort" / f"{recipe}s.csv", recipe, folder / recipe).model_path
+        model = str(logic.train(folder / "cohort" / f"{recipe}s.csv", recipe, folder / recipe).model_path)
         prediction = logic.predict(model, study, folder / f"{recipe} prediction")
         assert_equal((prediction.model.simulated, list(prediction.cases["predicted"])), (True, ["malignant"]))
     assert_array_less(0.5, np.nanmean(_values(study.get("map malignancy"))))

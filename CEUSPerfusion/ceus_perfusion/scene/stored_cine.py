@@ -1,7 +1,7 @@
 """A cine made again from the panes that the scene holds, so that a saved scene computes without its file."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from .record import Fact, Record
 from .volumes import array_of, ijk_to_ras, images_of, set_pixels
 
 type ColourBar = tuple[int, int, int, int] | None
+type Source = Callable[[], Cine | None]  # gives the cine as read from its file, if that is at hand
 
 # The bits of the screen's volume.
 _SCANNED = 1
@@ -26,9 +27,12 @@ _OVERLAY = 2
 class _PaneFrames(Frames):
     """Screens that are black but for their panes."""
 
-    def __init__(self, shape: tuple[int, int], panes: Sequence[Pane], pixels: Sequence[Sequence[np.ndarray]]) -> None:
+    def __init__(
+        self, shape: tuple[int, int], panes: Sequence[Pane], pixels: Sequence[Sequence[np.ndarray]], source: Source
+    ) -> None:
         self.shape = shape
         self.count = len(pixels[0])
+        self._source = source
         self._panes = dict(zip(panes, pixels, strict=True))
 
     def stream(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
@@ -46,11 +50,14 @@ class _PaneFrames(Frames):
     def colour(self, index: int) -> np.ndarray:
         return as_rgb(self[index])
 
+    def header(self) -> Any:
+        return _file(self._source, "the DICOM header").frames.header()
+
 
 class _StoredAnalysis(Analysis):
     """Takes from the scene what only the file could tell."""
 
-    def __init__(self, cine: Cine, facts: dict[str, Any], source: Callable[[], Cine | None]) -> None:
+    def __init__(self, cine: Cine, facts: dict[str, Any], source: Source) -> None:
         super().__init__(cine)
         self.digest = facts["digest"]
         self.simulated = facts["simulated"]
@@ -61,16 +68,14 @@ class _StoredAnalysis(Analysis):
         stored = self._tint
         if stored and list(colour_bar or ()) == stored["colour_bar"]:
             return Tint(np.array(stored["levels"], np.float32), stored["source"], None, tuple(stored["warnings"]))
-        return find_tint(self._file("the colour bar"), colour_bar)
+        return find_tint(_file(self._source, "the colour bar"), colour_bar)
 
-    def header(self) -> Any:
-        return self._file("the DICOM header").frames.header()
 
-    def _file(self, wanted: str) -> Cine:
-        source = self._source()
-        if source is None:
-            raise InputError(f"A scene does not hold {wanted}. Give the cine's file again, by attach_source.")
-        return source
+def _file(source: Source, wanted: str) -> Cine:
+    cine = source()
+    if cine is None:
+        raise InputError(f"A scene does not hold {wanted}. Give the cine's file again, by attach_source.")
+    return cine
 
 
 def source_facts(source: Analysis, colour_bar: ColourBar) -> dict[str, Any]:
@@ -101,8 +106,7 @@ def store_cine(study: Record, cine: Cine, facts: dict[str, Any]) -> None:
     study.store(Fact.CINE, described)
 
 
-def stored_analysis(study: Record, source: Callable[[], Cine | None]) -> Analysis:
-    """``source`` gives the cine as read from its file, if that is at hand."""
+def stored_analysis(study: Record, source: Source) -> Analysis:
     stored = study.stored(Fact.CINE)
     screen = study.get(nodes.SCREEN)
     sequences = [study.get(nodes.of_pane(Kind.SEQUENCE, index)) for index in range(len(stored["panes"]))]
@@ -115,7 +119,7 @@ def stored_analysis(study: Record, source: Callable[[], Cine | None]) -> Analysi
     panes = tuple(map(_pane, stored["panes"]))
     areas = array_of(screen.GetImageData())
     cine = Cine(
-        frames=_PaneFrames((areas.shape[0], areas.shape[1]), panes, pixels),
+        frames=_PaneFrames((areas.shape[0], areas.shape[1]), panes, pixels, source),
         times_s=times_s,
         panes=panes,
         reference_frame=stored["reference_frame"],
@@ -129,5 +133,5 @@ def stored_analysis(study: Record, source: Callable[[], Cine | None]) -> Analysi
 
 
 def _pane(stored: dict[str, Any]) -> Pane:
-    spacing_mm = stored["spacing_mm"] and tuple(stored["spacing_mm"])
-    return Pane(**stored | {"spacing_mm": spacing_mm})
+    pane = Pane(**stored)
+    return replace(pane, spacing_mm=stored["spacing_mm"] and tuple(stored["spacing_mm"]))  # JSON made it a list
