@@ -28,6 +28,7 @@ def test_markers_are_features_and_the_manifests_columns_are_covariates():
     assert set(training.predictions.curve) == {"lesion"} and training.model.needs == "maps"
     assert np.isnan(training.computed.table.values[0]).tolist() == [True, True, True, False, False]
     assert all(words in " ".join(training.warnings) for words in ("1 of 12 rows usable is 0", "from 30 to 60 s"))
+    assert ceus.predict(training.model, table).cases.probability.isna().tolist() == [True] + [False] * 11
     assert np.isfinite(ceus.train_model(table.assign(as_published=True), "lesion").computed.table.values).all()
 
 

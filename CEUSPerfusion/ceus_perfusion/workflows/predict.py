@@ -75,6 +75,9 @@ def score(
     if table.simulated and not model.simulated:
         warnings.append("The cases that were scored are simulated.")
     has_no_value = model.unexpectedly_empty(table.values).all(axis=1)
+    if table.imaging:  # covariates alone must not stand in for a curve that could not be measured
+        is_unmeasured = np.isnan(table.values[:, table.places(table.imaging)]).all(axis=1)
+        has_no_value |= is_unmeasured & table.unusable
     if has_no_value.all():
         cause = " ".join(table.warnings) or "Give features like its own."
         raise InputError(f"{table.path} has no value in any of the model's features. {cause}")

@@ -12,7 +12,7 @@ from ..learning.validation import FOLDS
 from ..progress import Progress, silent
 from ..reading.tables.features import FeatureTable, read_for_training
 from ..reading.tables.made_with import made_with
-from ..reading.tables.outcome import Outcome
+from ..reading.tables.outcome import Outcome, counted
 from ..reading.tables.table import TableSource
 from ..settings import LearningSettings
 
@@ -59,9 +59,9 @@ def run_training(
 
 def _check_patients(table: FeatureTable, outcome: Outcome, recipe: Recipe) -> list[str]:
     patient = table.ids["patient"]
-    counts = {name: len(np.unique(patient[outcome.label == place])) for place, name in enumerate(outcome.classes)}
-    fewest = min(counts.values())
-    has = " and ".join(f"{count} {name}" for name, count in counts.items()) + " patients"
+    counts = [len(np.unique(patient[outcome.label == label])) for label in range(len(outcome.classes))]
+    fewest = min(counts)
+    has = counted(outcome.classes, counts)
     if fewest < FEWEST_PATIENTS:
         raise InputError(
             f"{table.path} has too few patients to validate on: {has}. Give {FEWEST_PATIENTS} or more of each class."
@@ -73,7 +73,7 @@ def _check_patients(table: FeatureTable, outcome: Outcome, recipe: Recipe) -> li
             "pixels, give --recipe voxel."
         )
     if fewest < FOLDS:
-        return [f"With {has}, {fewest} folds were used in place of {FOLDS}. Expect wide intervals."]
+        return [f"With so few patients, {has}, {fewest} folds were used in place of {FOLDS}. Expect wide intervals."]
     return []
 
 

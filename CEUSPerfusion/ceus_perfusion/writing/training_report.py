@@ -65,7 +65,7 @@ def _answer(study: Study) -> str:
 def _validation_text(study: Study) -> str:
     text = "On patients held out from every step of training, with 95% intervals."
     if study.samples.classes > 2:
-        text += " Accuracy is over all classes; the other metrics are means of each class against the rest."
+        text += " All metrics but accuracy are means of each class against the rest."
     return text
 
 

@@ -11,6 +11,7 @@ from ..learning.intervals import Estimate, Estimates
 from ..learning.model import Model
 from ..learning.recipes import RECIPES
 from ..learning.samples import Samples
+from ..reading.tables.outcome import counted
 from .report import Chart, Section, Table, Trace
 
 _TITLES = {"auroc": "AUROC", "npv": "NPV", "gmean": "G-mean", "sensitivity": "Sensitivity (recall)"}
@@ -21,12 +22,12 @@ _DIAGONAL = Trace("", [0, 1], [0, 1], "dashed", _BLACK)
 
 def model_table(model: Model) -> Table:
     auroc, low, high = model.auroc
-    patients = " and ".join(f"{count} {name}" for count, name in zip(model.patients, model.classes, strict=True))
+    patients = counted(model.classes, model.patients)
     facts = {
         "Recipe": model.recipe,
         "Classifier": KINDS[model.classifier].title,
         "Features": f"{len(model.features)} chosen from the set {model.feature_set}",
-        "Trained on": f"{patients} patients" + (", SIMULATED in whole or in part" if model.simulated else ""),
+        "Patients trained on": patients + (", SIMULATED in whole or in part" if model.simulated else ""),
         "Cross-validated AUROC": f"{auroc:.3f} (95% interval {low:.2f} to {high:.2f})",
     }
     if (threshold := model.calibration.threshold) is None:

@@ -58,9 +58,16 @@ class FeatureTable:
 
     @cached_property
     def simulated(self) -> bool:
-        return bool(self.marked("simulated", True).any())
+        return bool(self._marked("simulated", True).any())
 
-    def marked(self, name: str, value: bool) -> np.ndarray:
+    @cached_property
+    def unusable(self) -> np.ndarray:
+        """The rows whose curve a cohort could not trust. The papers use them all."""
+        if "status" not in self.source:
+            return np.zeros(len(self.source), bool)
+        return self._marked("usable", False) & ~self._marked("as_published", True)
+
+    def _marked(self, name: str, value: bool) -> np.ndarray:
         """The rows where a column of 1 and 0, or of TRUE and FALSE, has this value. It may be absent."""
         cells = self.source.text(name) if name in self.source else [""] * len(self.source)
         try:
@@ -183,16 +190,12 @@ def _feature_table(table: Table, names: list[str], covariates: Covariates, warni
 
 
 def _empty_unusable_curves(features: FeatureTable) -> None:
-    """A cohort marks the rows whose curve could not be trusted. The papers use them all."""
-    table = features.source
-    if "usable" not in table or "status" not in table:
-        return
-    unusable = features.marked("usable", False) & ~features.marked("as_published", True)
+    unusable = features.unusable
     of_curves = features.places([name for name in features.imaging if not name.startswith(PICTURE_PREFIXES)])
     if unusable.any() and of_curves:
         features.values[np.ix_(unusable, of_curves)] = np.nan
         features.warnings.append(
-            f"In {unusable.sum():,} of {len(table):,} rows usable is 0, so their curves' features count as empty."
+            f"In {unusable.sum():,} of {len(unusable):,} rows usable is 0, so their curves' features count as empty."
         )
 
 

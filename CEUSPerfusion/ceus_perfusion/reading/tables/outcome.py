@@ -45,6 +45,10 @@ def places_in(words: Sequence[str], cells: Sequence[str]) -> np.ndarray:
     return np.array([known[cell] for cell in cells])
 
 
+def counted(classes: Sequence[str], counts: Sequence[int]) -> str:
+    return ", ".join(f"{name} ({count})" for name, count in zip(classes, counts, strict=True))
+
+
 def read_outcome(table: Table, column: str, positive: str | None) -> Outcome:
     if column not in table:
         raise InputError(f"{table.path} has no column {column!r}. Add it, or name the classes' column by --outcome.")
