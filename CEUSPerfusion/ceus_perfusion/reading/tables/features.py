@@ -193,7 +193,7 @@ def _empty_unusable_curves(features: FeatureTable) -> None:
     unusable = features.unusable
     of_curves = features.places([name for name in features.imaging if not name.startswith(PICTURE_PREFIXES)])
     if unusable.any() and of_curves:
-        features.values[np.ix_(unusable, of_curves)] = np.nan
+        features.values[np.ix_(unusable, np.array(of_curves))] = np.nan
         features.warnings.append(
             f"In {unusable.sum():,} of {len(unusable):,} rows usable is 0, so their curves' features count as empty."
         )
