@@ -128,7 +128,7 @@ def mean_curves(
 ) -> RoiCurves:
     """The first half of `perfusion_maps`, which is quick enough to follow the drawing."""
     analysis, given = analysis_of(cine, settings, progress)
-    if given.export and "dicom" in given.export and not isinstance(cine, Analysis):
+    if given.exports("dicom") and not isinstance(cine, Analysis):
         analysis.export_source()  # refuses before the long work
     rois = rois_of(roi, analysis.cine)
     reference = rois_of(reference_roi, analysis.cine)

@@ -1,6 +1,8 @@
 """From frames to samples: each is linearised, aligned and averaged over its interval, in one pass."""
 
+import functools
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -31,19 +33,37 @@ def sample(aligned: Alignment, region: Region, groups: list[np.ndarray], signal:
     pictures = StoredSeries(len(groups), region.shape, np.float32)
     averager = _Averager(aligned, region, signal)
 
-    def average(samples: range) -> np.ndarray:
-        flagged = np.zeros((2, *region.shape), np.float32)
+    def average(samples: range) -> _Tally:
+        tally = _Tally(*np.zeros((2, *region.shape), np.float32), np.full(region.shape, _NO_TISSUE))
         for index in samples:
-            pictures[index] = averager.mean(groups[index], *flagged)
-        return flagged
+            pictures[index] = averager.mean(groups[index], tally)
+        return tally
 
     size = math.ceil(len(groups) / _TASKS)
     tasks = [range(start, min(start + size, len(groups))) for start in range(0, len(groups), size)]
     counts = np.array([len(group) for group in groups])
-    saturation, shadowed = sum(in_threads(average, tasks, None, progress, "Averaging frames")) / (_TRUE * counts.sum())
-    times_s = np.array([aligned.times_s[group].mean() for group in groups])
-    span_s = float(aligned.times_s[groups[0][0]]), float(aligned.times_s[groups[-1][-1]])
-    return Series(times_s, counts, span_s, pictures, np.arange(len(groups)), region, saturation, shadowed)
+    tallies = in_threads(average, tasks, None, progress, "Averaging frames")
+    every_frame = _TRUE * counts.sum()
+    brightest = functools.reduce(np.maximum, (tally.brightest for tally in tallies))
+    return Series(
+        times_s=np.array([aligned.times_s[group].mean() for group in groups]),
+        counts=counts,
+        span_s=(float(aligned.times_s[groups[0][0]]), float(aligned.times_s[groups[-1][-1]])),
+        pictures=pictures,
+        rows=np.arange(len(groups)),
+        region=region,
+        saturation=sum(tally.saturated for tally in tallies) / every_frame,
+        shadowed=sum(tally.shadowed for tally in tallies) / every_frame,
+        brightest=np.where(brightest >= 0, brightest, np.nan),
+    )
+
+
+class _Tally(NamedTuple):
+    """What is kept of each pixel over all frames, besides its curve."""
+
+    saturated: np.ndarray
+    shadowed: np.ndarray
+    brightest: np.ndarray
 
 
 class _Averager:
@@ -54,8 +74,9 @@ class _Averager:
         self._unsaturated = signal.saturated_luminance - 1
         self._no_tissue = np.where(_rimmed(aligned.motion.acquisition.valid), np.float32(0), _NO_TISSUE)
 
-    def mean(self, frames: np.ndarray, saturated: np.ndarray, shadowed: np.ndarray) -> np.ndarray:
-        """It also adds the frames' saturated and shadowed pixels to those two counts."""
+    def mean(self, frames: np.ndarray, tally: _Tally) -> np.ndarray:
+        """It also adds the frames to the tally."""
+        saturated, shadowed, brightest = tally
         region = self._region
         total, coverage = np.zeros((2, *region.shape), np.float32)
         for frame in frames:
@@ -70,6 +91,7 @@ class _Averager:
                 values[hidden] = _NO_TISSUE
                 shadowed += transform.resample(hidden * np.uint8(_TRUE), region, 0, origin)
             values = _flat(transform.resample(values, region, float(_NO_TISSUE), origin))
+            cv2.max(values, _flat(brightest), _flat(brightest))
             seen = cv2.compare(values, 0, cv2.CMP_GE)
             cv2.accumulate(values, _flat(total), seen)
             cv2.accumulate(seen, _flat(coverage))

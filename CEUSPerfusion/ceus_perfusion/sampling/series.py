@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from ..core import Region, StoredSeries
+from .signal import Signal
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,14 @@ class Series(Samples):
     region: Region
     saturation: np.ndarray  # the share of frames in which each pixel was saturated
     shadowed: np.ndarray  # and in which a shadow hid it
+    brightest: np.ndarray  # each pixel's highest signal in any one frame; NaN where it was never seen
+
+    def accumulation(self, signal: Signal, pane_shape: tuple[int, ...]) -> np.ndarray:
+        """The maximum over the corrected frames, in the screen's grey levels. NaN outside the region."""
+        signals, luminances = np.unique(signal.of_luminance, return_index=True)
+        image = np.full(pane_shape, np.nan, np.float32)
+        self.region.crop(image)[:] = np.interp(self.brightest, signals, luminances)
+        return image
 
     def means(self, masks: Sequence[np.ndarray]) -> np.ndarray:
         """Each pane-sized mask's mean curve."""

@@ -1,14 +1,69 @@
 """The settings of writing."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-from .stage import Stage, choice
+from .. import parsing
+from .stage import Description, Stage, setting
+
+EXPORTS = ("dicom", "figures", "movie", "curves")
+
+
+def _exports(value: Any) -> tuple[str, ...] | None:
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple | set) else str(value)
+    named = set(re.findall(r"[^,;\s]+", text.lower()))
+    if not named <= set(EXPORTS):
+        raise ValueError(f"any of {', '.join(EXPORTS)}, with commas between them")
+    return tuple(name for name in EXPORTS if name in named) or None
+
+
+def _limits_in(text: str) -> dict[str, tuple[float, float]]:
+    expected = "NAME=LOW:HIGH with LOW under HIGH, and commas between several, such as ttp=10:30,peak=0:120"
+    limits = {}
+    for entry in re.findall(r"[^,;]+", text.replace(" ", "")):
+        try:
+            name, ends = entry.split("=")
+            low, high = map(parsing.number(), ends.split(":"))
+        except ValueError:
+            raise ValueError(expected) from None
+        if low >= high:
+            raise ValueError(expected)
+        limits[name] = low, high
+    return limits
+
+
+def _limits(value: Any) -> str | None:
+    """Kept as text, which a scene, a manifest and a summary all hold unchanged."""
+    if isinstance(value, Mapping):
+        pairs = {name: ends if isinstance(ends, Iterable) else [ends] for name, ends in value.items()}
+        value = ",".join(f"{name}={':'.join(map(str, ends))}" for name, ends in pairs.items())
+    return ",".join(f"{name}={low:g}:{high:g}" for name, (low, high) in _limits_in(str(value)).items()) or None
+
+
+_ALSO = Description(
+    "Also export",
+    "Any of: dicom (Parametric Maps), figures (PNG and PDF), movie (the corrected cine), curves (every pixel's)",
+    _exports,
+    "LIST",
+    choices=EXPORTS,
+    mixing="allow",
+)
 
 
 @dataclass(frozen=True)
 class ExportSettings(Stage):
-    """What is written besides the usual files."""
+    """What is written besides the usual files, and how it is pictured."""
 
     # fmt: off
-    export: str | None = choice(None, "Also export", "Write the maps as DICOM Parametric Maps", "dicom")
+    export: tuple[str, ...] | None = field(default=None, metadata={"about": _ALSO})
+    limits: str | None = setting(None, "Figure limits", "Fix colour scales across visits, in the units that they show, "
+                                 "such as ttp=10:30,peak=0:120", _limits, "NAME=LOW:HIGH", mixing="allow")
     # fmt: on
+
+    def exports(self, what: str) -> bool:
+        return what in (self.export or ())
+
+    def fixed_limits(self) -> dict[str, tuple[float, float]]:
+        return _limits_in(self.limits or "")

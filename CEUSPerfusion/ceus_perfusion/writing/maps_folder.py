@@ -24,7 +24,7 @@ def write_maps(maps: Maps, out: Path, progress: Progress = silent, title: str | 
     analysis = curves.analysis
     pane = analysis.cine.contrast
     frame = analysis.cine.reference_frame
-    if curves.settings.export:
+    if curves.settings.exports("dicom"):
         analysis.export_source()  # refuses a cine that is not DICOM
     tables = {
         "tic": curves.curve_table(),
@@ -56,7 +56,7 @@ def write_maps(maps: Maps, out: Path, progress: Progress = silent, title: str | 
         for name, table in tables.items():
             if table:
                 write_table(staged.path(f"{name}.csv"), table)
-        if curves.settings.export:
+        if curves.settings.exports("dicom"):
             from .dicom import write_dicom_maps
 
             described = {curves.describe(name): values for name, values in maps.maps.items()}
