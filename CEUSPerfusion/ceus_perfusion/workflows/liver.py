@@ -38,7 +38,7 @@ class Liver:
     relative_db: Mapping[str, np.ndarray]  # by ROI, at the reference's times
     warnings: list[str]
 
-    def markers(self, roi: str) -> dict[str, float]:
+    def markers(self, roi: str) -> dict[str, np.float32]:
         """An ROI's columns of markers.csv."""
         own = self.features.get(roi, {})
         return {name: np.float32(own.get(name, np.nan)) for name in _COLUMNS if self.is_bolus}

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.columns import REFERENCE
 from ..core.gaps import broken_at_gaps
-from ..kinetics.liver import NEAR_SET_TIME_S, PATTERNS, SET_TIMES_S, Reference, decibels
+from ..kinetics.liver import ABOVE, ABOVE_THEN_BELOW, NEAR_SET_TIME_S, PATTERNS, SET_TIMES_S, Reference, decibels
 from ..workflows.liver import Liver
 from .report import Chart, Picture, Section, Table, Trace, colour_of, shown
 
@@ -34,10 +34,10 @@ def liver_sections(liver: Liver | None, curves: Mapping[str, np.ndarray], pictur
 
 def _in_words(roi: str, features: Mapping[str, float], reference: Reference) -> str:
     sentences = []
-    if features["arterial_db"] > reference.washout_db:
+    if features["arterial_db"] > reference.washout_db and features["pattern"] in (ABOVE, ABOVE_THEN_BELOW):
         sentences.append(f"Early on, {roi} is up to {features['arterial_db']:.0f} dB brighter than the reference.")
     elif np.isfinite(features["arterial_db"]):
-        sentences.append(f"Early on, {roi} is no brighter than the reference.")
+        sentences.append(f"Early on, {roi} is not clearly brighter than the reference.")
     elif np.isfinite(features["pattern"]):
         sentences.append(f"The pattern of {roi} is: {PATTERNS[int(features['pattern'])]}.")
     else:

@@ -88,7 +88,7 @@ def _answer(study: Study, first: MarkerStudy) -> str:
     last = [group for group in groups if group["visit"] == groups[-1]["visit"]]
     name = _title(study, first)
     if has_visits(study.table):
-        name += f", change from the first visit to visit {last[0]['visit']}"
+        name += f", change from the first visit to the last ({last[0]['visit']})"
     means = [
         _with_interval(group, "mean") + ("" if group["group"] == ALL_PATIENTS else f" in {group['group']}")
         for group in last
@@ -102,8 +102,8 @@ def _answer(study: Study, first: MarkerStudy) -> str:
     ]
     if has_visits(study.table) and first.agreements:
         sentences.append(
-            "A change beyond repeatability is larger than repeated measurements explain. If they were of one cine, it "
-            "may still be no more than two injections differ."
+            "Beyond repeatability counts the patients whose change exceeds the repeatability coefficient. Where that "
+            "comes from reading one cine twice, it leaves out how much two injections differ."
         )
     return " ".join(sentences)
 
