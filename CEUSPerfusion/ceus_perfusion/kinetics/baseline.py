@@ -15,21 +15,24 @@ from .status import enhances
 # Before the half rise, in widths of the rise:
 _ONSET = 3.0  # well under 1% of the bolus has come
 _FOOT = 1.9  # about 3% has; a clip that starts later shows no baseline
-_END_SHARE = 1 / 20  # of the samples
+_EARLY = 1.0  # a sixth has; the first sample is still nearer the baseline than black is
 
 
 class Baselines(NamedTuple):
-    """Each is the mean of a stretch of samples."""
+    """Each is the mean of the first samples. Of none, and then 0, where the clip starts well after the arrival."""
 
-    start: np.ndarray
-    stop: np.ndarray
-    shown: np.ndarray  # otherwise the clip starts after the arrival, and the stretch is the lower of its two ends
+    samples: np.ndarray
+    shown: np.ndarray  # otherwise the clip starts after the arrival
 
     def shares(self, weights: np.ndarray) -> np.ndarray:
         """Of each sample in its curve's baseline, by curve and time."""
-        samples = np.arange(weights.shape[-1])
-        within = weights * ((samples >= self.start[:, None]) & (samples < self.stop[:, None]))
-        return within / within.sum(axis=1, keepdims=True)
+        within = weights * (np.arange(weights.shape[-1]) < self.samples[:, None])
+        return within / (within.sum(axis=1, keepdims=True) + 1e-30)
+
+    def agreed(self, worth: np.ndarray) -> "Baselines":
+        """With one rule for all curves that show none, by a weighted vote. Otherwise a map would be a patchwork."""
+        at_foot = worth[~self.shown] @ (self.samples[~self.shown] > 0) > worth[~self.shown].sum() / 2
+        return self._replace(samples=np.where(self.shown, self.samples, int(at_foot)))
 
     def part(self, which: np.ndarray) -> "Baselines":
         return Baselines(*(field[which] for field in self))
@@ -45,18 +48,12 @@ class BaselineFinder:
     def rises(self, curves: np.ndarray) -> Solution:
         return self._search.solve(curves, thorough=False)
 
-    def find(self, curves: np.ndarray, rises: Solution | None = None) -> Baselines:
+    def find(self, curves: np.ndarray) -> Baselines:
         """The curves have no missing sample."""
-        rises = rises or self.rises(curves)
-        count = len(self._times_s)
+        rises = self.rises(curves)
         half_rise_s = rises.theta[0]
         width_s = np.exp(rises.theta[1])
+        lead = (half_rise_s - self._times_s[0]) / width_s
+        before = np.maximum(np.searchsorted(self._times_s, half_rise_s - _ONSET * width_s), lead > _EARLY)
         is_flat = ~enhances(rises, EMG.free_parameters(fixed_baseline=False))
-        shown = is_flat | (self._times_s[0] < half_rise_s - _FOOT * width_s)
-        before = np.maximum(np.searchsorted(self._times_s, half_rise_s - _ONSET * width_s), 1)
-
-        few = max(1, int(_END_SHARE * count))
-        ends_lower = ~shown & (curves[:, -few:].mean(axis=1) < curves[:, :few].mean(axis=1))
-        start = np.where(ends_lower, count - few, 0)
-        stop = np.where(ends_lower | is_flat, count, before)
-        return Baselines(start, stop, shown)
+        return Baselines(np.where(is_flat, len(self._times_s), before), is_flat | (lead > _FOOT))

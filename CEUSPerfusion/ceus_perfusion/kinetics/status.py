@@ -22,9 +22,11 @@ def evidence(solution: Solution, parameters: int) -> np.ndarray:
     return -(solution.samples - parameters / 2) * np.log(unexplained)
 
 
-def enhances(solution: Solution, parameters: int, inflation: np.ndarray | float = 1.0) -> np.ndarray:
-    """``inflation`` is how many samples are worth one independent sample."""
-    needed = _MIN_EVIDENCE * np.where(solution.error < _BEYOND_NOISE * solution.variance, 1, inflation)
+def enhances(
+    solution: Solution, parameters: int, inflation: np.ndarray | float = 1.0, surcharge: np.ndarray | float = 0.0
+) -> np.ndarray:
+    """``inflation`` is how many samples are worth one independent sample. ``surcharge`` asks for more evidence."""
+    needed = (_MIN_EVIDENCE + surcharge) * np.where(solution.error < _BEYOND_NOISE * solution.variance, 1, inflation)
     varies = solution.variance > 1e-10 * solution.baseline**2
     return (evidence(solution, parameters) > needed) & (solution.amplitude > 0) & varies
 

@@ -3,63 +3,119 @@
 This is propagation and separation (Polzehl and Spokoiny 2006, doi:10.1007/s00440-005-0464-1), in steps of doubling
 stride so that it is quick in any dimension. No noise is modelled: the controls go through the same averages as the
 signal, and show how much is left at each step.
+
+A curve's height needs far fewer bubbles than its timing does. So the height is pooled nearby, and the shape farther.
 """
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .components import Components
 from .neighbours import Neighbours
 
-if TYPE_CHECKING:
-    from scipy import sparse
-
-QUIET = 40.0  # a curve's signal over its noise, beyond which it is not pooled: its amplitude is known to a few percent
+# A curve's signal over its noise, beyond which it is not pooled.
+_QUIET_HEIGHT = 55.0
+_QUIET_SHAPE = 70.0
 _FAINTEST = 0.15  # of the bright tissue's signal; no cell is pooled for the sake of less
-_STRIDES = (1, 1, 2, 4, 8, 1)  # the last smooths the seams of the long ones
+# In cells. The short strides at the end smooth the seams that the long ones leave.
+_HEIGHT_STRIDES = (1, 1, 2, 4, 8, 13, 3, 1)
+_SHAPE_STRIDES = (6, 12, 3, 1)
+# However few the bubbles, a lesion must still stand out on a screen, where it is seldom under twice this wide.
+_LONGEST_FOR_HEIGHT_PX = 40
 # The chi-square of four components at which a neighbour's weight has fallen to 1 / e. Noise exceeds it in under 1%.
 _TOLERANCE = 14.0
+_GUIDED_TOLERANCE = 7.0  # lower, as the guide has less noise than the cells
+_USUAL_CHI_SQUARE = 3.36  # its median
+_HEIGHT_STEP = 0.35  # likewise, the logarithm of a ratio of heights
 
 
-def adaptive_averages(components: Components, valid: np.ndarray) -> list["sparse.csr_array"]:
-    """Matrices that are applied to the cells one after another."""
-    signal, controls = (each.reshape(valid.size, -1) for each in components)
-    around = {stride: Neighbours(valid, stride) for stride in {*_STRIDES, *(2 * each for each in _STRIDES)}}
+class Averages(NamedTuple):
+    """Sparse matrices that are applied to the cells one after another: those for the height, then for the shape."""
+
+    height: Sequence[Any] = ()
+    shape: Sequence[Any] = ()
+
+
+def adaptive_averages(components: Components, valid: np.ndarray, cell_px: float) -> Averages:
+    height_strides = [stride for stride in _HEIGHT_STRIDES if stride <= max(_LONGEST_FOR_HEIGHT_PX / cell_px, 4)]
+    measured = components.by_cell()
+
+    @cache
+    def around(stride: int) -> Neighbours:
+        return Neighbours(valid, stride)
+
+    def need(cells: Components, stride: int, quiet: float, earlier: dict[int, np.ndarray]) -> np.ndarray:
+        """From 0 where a cell is quiet enough, to 1. A short stride after long ones goes where they went."""
+        if longer := [each for each in earlier if each > stride]:
+            return earlier[min(longer)]
+        noisiness = quiet / signal_to_noise(cells, around(2 * stride))
+        # About the weight on eight neighbours that divides the noise by that much; a whole step divides it by 3.
+        earlier[stride] = np.clip((noisiness[:, None] - 1) / 2, 0, 1) ** 2
+        return earlier[stride]
 
     # A first round finds the tissues. Its early steps are too noisy to see every edge, and leak across some.
-    guide = signal
-    left = controls
+    guide = measured
     needs = []
-    for stride in _STRIDES:
-        noisiness = QUIET / signal_to_noise(guide, left, around[2 * stride])
-        needs.append(np.clip(noisiness**2 - 1, 0, 1)[:, None])
-        average = _average(around[stride], guide, left, needs[-1])
-        guide = average @ guide
-        left = average @ left
+    by_stride: dict[int, np.ndarray] = {}
+    for stride in height_strides:
+        needs.append(need(guide, stride, _QUIET_HEIGHT, by_stride))
+        guide = guide.averaged(_by_curve(around(stride), guide, needs[-1], _TOLERANCE))
 
     # The second starts again from the cells as they were measured, and knows the edges from its first step.
-    left = controls
-    averages = []
-    for stride, need in zip(_STRIDES, needs, strict=True):
-        if need.any():
-            averages.append(_average(around[stride], guide, left, need))
-            left = averages[-1] @ left
-    return averages
+    cells = measured
+    of_height = []
+    for stride, needed in zip(height_strides, needs, strict=True):
+        if needed.any():
+            of_height.append(_by_curve(around(stride), cells._replace(signal=guide.signal), needed, _GUIDED_TOLERANCE))
+            cells = cells.averaged(of_height[-1])
+
+    of_shape = []
+    by_stride = {}
+    for stride in _SHAPE_STRIDES:
+        needed = need(cells, stride, _QUIET_SHAPE, by_stride)
+        if needed.any():
+            of_shape.append(_by_shape(around(stride), cells, needed))
+            cells = cells.averaged(of_shape[-1])
+    return Averages(of_height, of_shape)
 
 
-def signal_to_noise(signal: np.ndarray, controls: np.ndarray, neighbours: Neighbours) -> np.ndarray:
+def signal_to_noise(cells: Components, neighbours: Neighbours) -> np.ndarray:
     """Of each cell. Noise that a cell shares with its neighbours does not count, since no pooling removes it."""
-    energy = np.einsum("ck,ck->c", signal, signal)
+    energy = np.vecdot(cells.signal, cells.signal)
     energy = np.maximum(energy, _FAINTEST**2 * np.percentile(energy, 95))
-    noise_variance = neighbours.mean(neighbours.squared_distances(controls)) / (2 * controls.shape[1])
-    return np.sqrt((energy + 1e-20) / (noise_variance + 1e-30))
+    noise_variance = neighbours.mean(neighbours.squared_distances(cells.controls)) / (2 * cells.controls.shape[1])
+    return np.sqrt((energy + 1e-20) / (noise_variance + 1e-20))
 
 
-def _average(neighbours: Neighbours, guide: np.ndarray, controls: np.ndarray, need: np.ndarray) -> "sparse.csr_array":
+def _by_curve(neighbours: Neighbours, cells: Components, need: np.ndarray, tolerance: float) -> Any:
+    trust = cells.trust[neighbours.cells, 0]
+    # An echo is no edge: the cell under it takes the curve of the tissue around.
+    chi_square = _chi_square(neighbours, cells.signal, cells.controls) * np.minimum(cells.trust, trust)
+    return neighbours.averaging(need * (trust / cells.trust) * _likeness(chi_square, tolerance))
+
+
+def _by_shape(neighbours: Neighbours, cells: Components, need: np.ndarray) -> Any:
+    """Curves that differ only a little in height, and by noise in shape, are alike."""
+    height = np.linalg.norm(cells.signal, axis=1, keepdims=True) + np.float32(1e-20)
+    chi_square = _chi_square(neighbours, cells.signal / height, cells.controls / height)
+    # Where the height changes severalfold, another tissue begins.
+    step = np.log(height[neighbours.cells, 0] / height) / _HEIGHT_STEP
+    return neighbours.averaging(need * _likeness(chi_square, _TOLERANCE) * np.exp(-np.minimum(step**2, 25)))
+
+
+def _chi_square(neighbours: Neighbours, signal: np.ndarray, controls: np.ndarray) -> np.ndarray:
     of_pair = neighbours.squared_distances(controls) / controls.shape[1]
     nearby = neighbours.mean(of_pair)
     # The pair's own noise is sharp at an edge, and that of its surroundings is steadier.
     noise_variance = (of_pair + (nearby[:, None] + nearby[neighbours.cells]) / 2) / 2
-    chi_square = neighbours.squared_distances(guide) / (noise_variance + 1e-20)
-    return neighbours.averaging(need * np.exp(-(np.minimum(chi_square / _TOLERANCE, 5) ** 2)))
+    chi_square = neighbours.squared_distances(signal) / (noise_variance + 1e-20)
+    # Echoes drift slowly, which the controls do not see. An edge is a difference that few pairs of cells have.
+    pairs = chi_square[neighbours.exists & (noise_variance > 0)][::7]
+    return chi_square / max(np.median(pairs) / _USUAL_CHI_SQUARE if pairs.size else 1, 1)
+
+
+def _likeness(chi_square: np.ndarray, tolerance: float) -> np.ndarray:
+    return np.exp(-(np.minimum(chi_square / tolerance, 5) ** 2))

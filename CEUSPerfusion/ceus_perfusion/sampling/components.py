@@ -1,6 +1,6 @@
 """A few numbers that sum up each cell's curve, and a few more that hold nothing but its noise."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,9 +18,18 @@ class Components(NamedTuple):
 
     signal: np.ndarray  # the curve's leading principal components, which no baseline changes
     controls: np.ndarray  # the leading components of what is left
+    trust: np.ndarray  # how much the cell counts beside its neighbours, up to 1
+
+    def by_cell(self) -> "Components":
+        """With the cells in one list."""
+        return Components(*(each.reshape(-1, each.shape[-1]) for each in self))
+
+    def averaged(self, average: Any) -> "Components":
+        """By a matrix over the cells."""
+        return Components(*(average @ each for each in self))
 
 
-def components_of(curves: np.ndarray, valid: np.ndarray) -> Components | None:
+def components_of(curves: np.ndarray, valid: np.ndarray, trust: np.ndarray) -> Components | None:
     """``curves`` has the cells' shape and then time. It has no missing values, and is changed in place.
 
     None if there is no noise to measure.
@@ -55,7 +64,7 @@ def components_of(curves: np.ndarray, valid: np.ndarray) -> Components | None:
         for each in (signal, controls)
     )
     signal_sd = np.minimum(signal_sd, min(_MOST_UNEVEN * signal_sd.min(), _MOST_SLOW * np.median(control_sd)))
-    return Components(signal / signal_sd, controls / control_sd)
+    return Components(signal / signal_sd, controls / control_sd, trust[..., None])
 
 
 def _principal(curves: np.ndarray, count: int) -> np.ndarray:

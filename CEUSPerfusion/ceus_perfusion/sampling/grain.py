@@ -6,6 +6,7 @@ from .series import Series
 
 _PAIRS = 6  # of consecutive samples
 _LAGS_PX = np.array([0, 1, 2, 3, 4, 6, 8, 12, 16, 24])
+_UNLIKE = 0.8  # of the variogram's plateau
 _LINES = 4  # one in this many is measured
 
 
@@ -25,5 +26,6 @@ def _grain_along(flickers: list[np.ndarray], axis: int) -> float:
     unlikeness = np.array([0, *(np.mean((stacked[:, lag:] - stacked[:, :-lag]) ** 2) for lag in lags_px[1:])])
     if not unlikeness[-1] > 0:
         return 1.0
-    half_px = np.interp(unlikeness[-1] / 2, np.maximum.accumulate(unlikeness), lags_px)
-    return float(np.sqrt(2) * half_px)  # a Gaussian's autocorrelation is that much wider than itself
+    # Near its top, so that bubbles count and not the finer electronic noise between them.
+    reach_px = np.interp(_UNLIKE * unlikeness[-1], np.maximum.accumulate(unlikeness), lags_px)
+    return float(reach_px / np.sqrt(-np.log2(1 - _UNLIKE) / 2))  # as for a Gaussian grain

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -12,10 +12,12 @@ import numpy as np
 from ..core import StoredSeries
 from ..progress import Progress
 from ..threads import in_threads
-from .adaptive import QUIET, adaptive_averages, signal_to_noise
+from .adaptive import Averages, adaptive_averages, signal_to_noise
 from .cells import Cells
 from .components import Components, components_of
+from .echoes import times_at_rest, trust_in
 from .grain import grain_px
+from .heights import Heights
 from .neighbours import Neighbours
 from .series import Samples, Series
 
@@ -24,10 +26,9 @@ _MOST_BINS = 96  # of time, from which the weights are found
 _LEAST_SAMPLES = 6
 _LEAST_CELLS = 36
 _LEAST_CELLS_ACROSS = 12
-_MOST_GRAINS = 2.5  # in a cell's side
-# The bright tissue's signal over its noise, in cells of one grain. Between these, such cells are kept.
-_TOO_NOISY_FOR_GRAINS = 8.0
-_TOO_CLEAN_FOR_GRAINS = 20.0
+_TOO_CLEAN_FOR_GRAINS = 20.0  # the bright tissue's signal over its noise; beyond, cells are smaller than a grain
+_CLEAN = 40.0  # where nine cells in ten exceed that ratio, nothing is pooled
+_CELL_IN_GRAINS = 0.75
 _VALUES_PER_CHUNK = 2_000_000
 
 
@@ -36,21 +37,28 @@ class Pooled(Samples):
     """The pictures are of cells, over the series' region."""
 
     cells: Cells
-    averages: Sequence[Any] = ()  # the adaptive ones, as matrices over the cells
+    averages: Averages = Averages()
+    height_error: np.ndarray | None = None  # of each cell's curve, over that height, where its shape was pooled farther
 
-    def pooled_again(self, values: np.ndarray) -> np.ndarray:
-        """Cells by columns, through the same adaptive averages as the curves. NaN is no value, and stays so."""
-        missing = np.isnan(values)
-        if not missing.any():
-            return self._averaged(values)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            means = self._averaged(np.where(missing, 0, values)) / self._averaged((~missing).astype(np.float32))
-        return np.where(missing, np.nan, means)
+    @property
+    def is_adaptive(self) -> bool:
+        return any(self.averages)
 
-    def _averaged(self, values: np.ndarray) -> np.ndarray:
-        for average in self.averages:
+
+def averaged(values: np.ndarray, averages: Sequence[Any]) -> np.ndarray:
+    """Cells by columns, through one matrix after another. NaN is no value, and stays so."""
+
+    def applied(values: np.ndarray) -> np.ndarray:
+        for average in averages:
             values = average @ values
         return values
+
+    missing = np.isnan(values)
+    if not missing.any():
+        return applied(values)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        means = applied(np.where(missing, 0, values)) / applied((~missing).astype(np.float32))
+    return np.where(missing, np.nan, means)
 
 
 def unpooled(series: Series) -> Pooled:
@@ -80,38 +88,56 @@ def pool_adaptively(series: Series, is_linear: bool, progress: Progress) -> Pool
         return unpooled(series)
     # Echo power has a long tail of bright bubbles. Its root, the amplitude, tells tissues apart better.
     power = 0.5 if is_linear else 1.0
-    grain = grain_px(series, power)
+    grain = _CELL_IN_GRAINS * grain_px(series, power)
     cells = _cells(series, grain)
     found = _components(series, cells, power)
     if found is None:
         return unpooled(series)
     components, valid = found
-    signal, controls = (each.reshape(valid.size, -1) for each in components)
-    faint, bright = np.percentile(signal_to_noise(signal, controls, Neighbours(valid, 2))[valid.ravel()], [10, 90])
-    if faint > QUIET:
+    listed = components.by_cell()
+    quality = signal_to_noise(listed, Neighbours(valid, 2))[valid.ravel()]
+    energy = np.vecdot(listed.signal, listed.signal)[valid.ravel()]
+    bright = np.median(quality[energy >= np.percentile(energy, 80)])
+    if np.percentile(quality, 10) > _CLEAN:
         return unpooled(series)
 
-    grains = min(np.clip(bright, _TOO_NOISY_FOR_GRAINS, _TOO_CLEAN_FOR_GRAINS) / bright, _MOST_GRAINS)
-    resized = _cells(series, grains * grain)
+    resized = _cells(series, grain * min(_TOO_CLEAN_FOR_GRAINS / bright, 1))
     if resized != cells and (found := _components(series, resized, power)):
         cells = resized
         components, valid = found
-    pooled = _blank(series, cells, adaptive_averages(components, valid))
+    cell_px = math.prod(cells.sides) ** (1 / len(cells.sides))
+    return _pooled_by(adaptive_averages(components, valid, cell_px), series, cells, progress)
 
-    def pool(samples: np.ndarray) -> None:
-        averaged = np.stack([cells.average(series.picture(sample)).ravel() for sample in samples], axis=1)
-        for sample, picture in zip(samples, cv2.transpose(pooled.pooled_again(averaged)), strict=True):
+
+def _pooled_by(averages: Averages, series: Series, cells: Cells, progress: Progress) -> Pooled:
+    pooled = replace(_blank(series, cells), averages=averages)
+    count = len(pooled.rows)
+    chunks = np.array_split(
+        pooled.rows, min(count, max(2, math.ceil(count * math.prod(cells.shape) / _VALUES_PER_CHUNK)))
+    )
+    at_rest = times_at_rest(series.means([np.ones(series.region.stop, bool)])[0])
+
+    def pool(samples: np.ndarray) -> Heights:
+        measured = np.stack([cells.average(series.picture(sample)).ravel() for sample in samples], axis=1)
+        near = averaged(measured, averages.height)
+        far = averaged(near, averages.shape)
+        for sample, picture in zip(samples, cv2.transpose(far), strict=True):
             pooled.pictures[sample] = picture
+        return Heights.of(near, far, at_rest[samples])
 
-    chunks = max(2, math.ceil(len(series.rows) * valid.size / _VALUES_PER_CHUNK))
-    in_threads(pool, np.array_split(pooled.rows, min(chunks, len(pooled.rows))), None, progress, "Pooling")
-    return pooled
+    heights = Heights(*map(sum, zip(*in_threads(pool, chunks, None, progress, "Pooling"), strict=True)))
+    if not averages.shape:
+        return pooled
+    gain, offset, error = (each.reshape(cells.shape) for each in heights.fit())
+    for sample in range(count):
+        pooled.pictures[sample] = gain * pooled.picture(sample) + offset
+    return replace(pooled, height_error=error)
 
 
-def _blank(series: Series, cells: Cells, averages: Sequence[Any] = ()) -> Pooled:
+def _blank(series: Series, cells: Cells) -> Pooled:
     count = len(series.rows)
     pictures = StoredSeries(count, cells.shape, np.float32)
-    return Pooled(series.times_s, series.counts, series.span_s, pictures, np.arange(count), cells, averages)
+    return Pooled(series.times_s, series.counts, series.span_s, pictures, np.arange(count), cells)
 
 
 def _cells(series: Series, sides_px: np.ndarray) -> Cells:
@@ -138,8 +164,9 @@ def _components(series: Series, cells: Cells, power: float) -> tuple[Components,
         for before, picture in itertools.pairwise(order):
             np.copyto(picture, before, where=np.isnan(picture))
     by_time[:, ~valid] = 0
+    trust = trust_in(by_time, valid)
     curves = cv2.transpose(by_time.reshape(len(bins), -1)).reshape(*valid.shape, -1)
-    components = components_of(curves, valid)
+    components = components_of(curves, valid, trust)
     return None if components is None else (components, valid)
 
 

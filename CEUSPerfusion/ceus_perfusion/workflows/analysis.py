@@ -27,6 +27,8 @@ _LEAST_MARGIN_PX = 12  # that region_around leaves around a mask
 _USUAL_INTERVAL_S = 1.0
 # Of the rise's width. Averaging over that much flattens the steepest slope by about 2%.
 _LONGEST_INTERVAL = 0.75
+_FEWEST_SAMPLES = 20  # of a short clip, where it has the frames
+_SHORTEST_INTERVAL_S = 1 / 64
 
 
 def arrival_in(aligned: Alignment) -> Arrival:
@@ -142,6 +144,9 @@ class Analysis:
         interval_s = _USUAL_INTERVAL_S
         longest_s = _LONGEST_INTERVAL * arrival_in(aligned).rise_width_s
         while interval_s > longest_s:
+            interval_s /= 2
+        wanted = min(_FEWEST_SAMPLES, aligned.used.sum())
+        while len(intervals(aligned.times_s, aligned.used, interval_s)) < wanted and interval_s > _SHORTEST_INTERVAL_S:
             interval_s /= 2
         return interval_s
 

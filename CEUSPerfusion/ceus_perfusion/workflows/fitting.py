@@ -27,8 +27,8 @@ _MEANINGS = {
     Status.SPIKE: "is best fitted by a spike, not by a bolus, so it has no times",
     Status.POOR_FIT: "does not follow the model, so its fitted markers should not be used",
     Status.PEAK_AT_EDGE: "peaks at the edge of the span, so its peak may lie outside it",
-    Status.NO_BASELINE: "starts after the arrival, so it shows no baseline. Unless --baseline gives one, its "
-    "amplitudes count from its lowest level and may be too low",
+    Status.NO_BASELINE: "starts after the arrival, so it shows no baseline. Its amplitudes count from its first "
+    "sample if that is at the foot of the rise, and else from 0. Give --baseline if you know the level",
     Status.SHADOW: "lies in a shadow, so its markers should not be used",
     Status.DISTURBED: "was disturbed by an event in the cine, so its markers should not be used",
     Status.UNFINISHED_WASH_OUT: "has not fallen to half its peak, so the markers that need the wash-out are empty",

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import about
-from ..kinetics.baseline import BaselineFinder
 from ..lesion.curve import curve_features
 from ..lesion.enhancement import AlignedFrames, hot_spot_picture
 from ..lesion.hot_spot import HotSpot, find_hot_spot
@@ -22,7 +21,6 @@ from .roi_curves import cine_warnings, flag_of
 from .window import feature_window
 
 HOT_SPOT = "hot spot"
-_FEWEST_SAMPLES = 8  # with fewer, the fit itself refuses
 # Measured too, so that a cohort can show which size classifies best.
 _OTHER_SIZES: dict[str, float | str] = {f"spot_{mm}mm": mm for mm in (2, 3, 4, 5)} | {"spot_whole": "whole"}
 
@@ -34,7 +32,6 @@ class Tracked:
     aligned: Alignment
     hot_spot: HotSpot
     window: Episode
-    fit_settings: Settings  # with the baseline that was used
     fitted: Fitted
     features: Measured
     other_sizes: dict[str, float]
@@ -55,13 +52,6 @@ def track_hot_spot(analysis: Analysis, outline: np.ndarray, settings: Settings, 
 
     progress("Fitting the hot spot", 0.0)
     warnings = cine_warnings(analysis, aligned, settings)
-    if fitting.baseline_of(settings) == "auto" and _starts_late(series, outline):
-        # The curve's lowest level is then mostly recirculating agent, and to subtract it would halve the features.
-        settings = settings.updated(baseline=0)
-        warnings.append(
-            "The clip starts after the arrival, so the hot spot's baseline is held at 0. "
-            "Give --baseline if you know its level."
-        )
     with about(analysis.cine.name):
         fitted, measured = _fit_spots(aligned, series, spots, window, settings)
     features = measured.pop(HOT_SPOT)
@@ -75,17 +65,7 @@ def track_hot_spot(analysis: Analysis, outline: np.ndarray, settings: Settings, 
         warnings.append(
             f"No {settings.hot_spot} mm square fits in the lesion, so the hot spot is the part of one that does."
         )
-    return Tracked(aligned, spots[HOT_SPOT], window, settings, fitted, features, other_sizes, warnings)
-
-
-def _starts_late(series: Series, outline: np.ndarray) -> bool:
-    """Decided on the whole lesion, whose curve is far quieter than a hot spot's."""
-    (curve,) = series.means([outline])
-    seen = np.isfinite(curve)
-    if seen.sum() < _FEWEST_SAMPLES:
-        return False
-    finder = BaselineFinder(series.times_s[seen], series.counts[seen])
-    return not finder.find(curve[np.newaxis, seen]).shown[0]
+    return Tracked(aligned, spots[HOT_SPOT], window, fitted, features, other_sizes, warnings)
 
 
 def _fit_spots(

@@ -77,7 +77,7 @@ def _summary(lesion: Lesion) -> dict[str, Any]:
         summary["hot_spot"] = {"row": spot.row, "column": spot.column, "size_mm": lesion.settings.hot_spot}
         summary["status"] = tracked.fitted.marker_rows()[0]["status"]
         summary["time_zero_s"] = tracked.window.zero_s
-        summary["baseline_held_at"] = held_level(tracked.fit_settings)
+        summary["baseline_held_at"] = held_level(lesion.settings)
         summary["units"]["signal"] = lesion.analysis.signal(lesion.settings).unit
     return summary
 
@@ -118,7 +118,7 @@ def _methods(lesion: Lesion) -> list[str]:
     if tracked := lesion.tracked:
         sentences.append(methods_text.sampling_methods(lesion.analysis, tracked.aligned, settings))
         sentences.append(f"The curve was the mean over {_hot_spot_words(lesion)}.")
-        sentences.append(methods_text.fitting_methods(tracked.fitted, tracked.fit_settings))
+        sentences.append(methods_text.fitting_methods(tracked.fitted, lesion.settings))
         if settings.as_published:
             sentences.append("As published, the areas include the baseline.")
     return sentences

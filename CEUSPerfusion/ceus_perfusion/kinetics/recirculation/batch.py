@@ -1,10 +1,12 @@
 """The recirculation model for pixels: templates are fitted flexibly, and each pixel is a linear fit around one."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .. import noise
 from ..baseline import BaselineFinder
-from ..curves import bridged, is_whole
+from ..curves import Solution, bridged, is_whole
 from ..models import EMG
 from ..problem import Answer, Problem
 from ..solver import pieces
@@ -17,12 +19,21 @@ from .sharing import shared
 from .single import less_baselines
 from .templates import REACH, Templates, group_means, heights
 
-# Standard errors of the amplitude. Noise picks the best of many templates, and so needs more than the usual 3.
-_ENHANCING = 4.5
+_MOST_RARITY = 10.0
 _NUDGE = 0.2  # of a change's reach
 _CURVES_FOR_NOISE = 200
 _REFILLS = 4  # times that missing samples are filled from the fit, and fitted again
 _RIDGE = 1e-4  # keeps a change that the clip cannot show finite
+
+
+class _PixelFit(NamedTuple):
+    which: np.ndarray  # template
+    coefficients: np.ndarray  # the amplitude, the three changes times the amplitude, and the baseline
+    error: np.ndarray
+    variance: np.ndarray
+    noise_variance: np.ndarray  # at the peak
+    samples: np.ndarray
+    enhances: np.ndarray
 
 
 class BatchFitter:
@@ -33,13 +44,18 @@ class BatchFitter:
         self._problem = problem
         self._level = problem.baseline if isinstance(problem.baseline, float) else 0.0
         self._weights = (problem.weights / problem.weights.sum()).astype(np.float32)
+        self._free_parameters = model.free_parameters(fixed_baseline=False)
+        self._inflation = 1.0
 
     def learn(self, sample: np.ndarray) -> None:
         problem = self._problem
         sample = bridged(sample)
         finder = BaselineFinder(problem.times_s, problem.weights)
-        means = self._typical_curves(sample, finder).astype(float)
-        levels, self._shares, self._shown = less_baselines(problem, means, finder)
+        means, worth = self._typical_curves(sample, finder)
+        means = means.astype(float)
+        # Twice the log of the odds against each template, beside the most usual. None is ruled out.
+        self._rarity = np.minimum(2 * np.log(worth.max() / worth), _MOST_RARITY).astype(np.float32)
+        levels, self._shares, self._shown = less_baselines(problem, means, finder, worth)
         fitted = fit_flexibly(self._model, problem, means - levels[:, None], self._shares, together=True)
         sample = sample - np.float32(self._level)
         few = sample[:: max(1, len(sample) // _CURVES_FOR_NOISE)]
@@ -68,61 +84,35 @@ class BatchFitter:
         return shared(fitted, self._problem.times_s, self._estimator[:, :4], pixel_sd, self._carried, members)
 
     def answer(self, curves: np.ndarray) -> Answer:
-        count, samples = curves.shape
-        which = np.empty(count, np.intp)
-        coefficients = np.empty((count, self._design.shape[1]), np.float32)
-        error, variance, noise_variance, seen = np.empty((4, count), np.float32)
-        present_samples = np.empty(count, np.intp)
-        for piece in pieces(count, samples):
-            values = curves[piece] - np.float32(self._level)
-            which[piece], coefficients[piece], squares, values, present = self._fit(values)
-            weights = self._weights * present
-            total = weights.sum(axis=-1)
-            centred = values - (np.vecdot(values, weights) / total)[:, None]
-            variance[piece] = np.vecdot(centred * centred, weights) / total
-            error[piece] = np.vecdot(squares, weights) / total
-            present_samples[piece] = present.sum(axis=-1)
-            noise_variance[piece] = np.vecdot(squares, self._per_square[which[piece]]) * (
-                samples / present.sum(axis=-1)
-            )
-            seen[piece] = np.vecdot(self._information[which[piece]], present.astype(np.float32))
-        noise_variance /= seen
-        # What counts is how much of the bolus was seen, not how many samples.
-        present_samples = np.minimum(present_samples, np.ceil(seen * samples - 0.01))
-
-        amplitude = np.maximum(coefficients[:, 0], 0)
-        changes = np.clip(np.nan_to_num(coefficients[:, 1:-1] / amplitude[:, None]), -REACH, REACH).astype(np.float32)
-        is_enhancing = amplitude**2 > _ENHANCING**2 * noise_variance * self._amplitude_variance[which]
-        is_enhancing &= variance > 1e-10 * coefficients[:, -1] ** 2
-        changes[~is_enhancing] = 0
-        baseline = coefficients[:, -1] + np.float32(self._level)
-        found, errors = self._markers(which, amplitude, changes, noise_variance)
+        parts = [self._fit(curves[piece] - np.float32(self._level)) for piece in pieces(*curves.shape)]
+        fit = _PixelFit(*map(np.concatenate, zip(*parts, strict=True)))
+        amplitude = fit.coefficients[:, 0]
+        changes = np.nan_to_num(fit.coefficients[:, 1:-1] / amplitude[:, None])
+        found, errors = self._markers(fit.which, amplitude, changes, fit.noise_variance)
         if self._problem.errors:
-            errors["baseline"] = np.sqrt(noise_variance * self._baseline_variance[which])
-        state = np.vstack([amplitude, which, changes.T], dtype=np.float32, casting="unsafe")
-        markers = markers_in(found) | {"baseline": baseline}
-        shown = self._shown[which] | ~is_enhancing
+            errors["baseline"] = np.sqrt(fit.noise_variance * self._baseline_variance[fit.which])
         return Answer(
-            markers,
+            markers_in(found) | {"baseline": fit.coefficients[:, -1] + np.float32(self._level)},
             errors,
             landmarks_in(found),
             found[FALL],
-            error,
-            variance,
-            present_samples,
-            is_enhancing,
-            shown,
-            state,
+            fit.error,
+            fit.variance,
+            fit.samples,
+            fit.enhances,
+            self._shown[fit.which] | ~fit.enhances,
+            np.vstack([amplitude, fit.which, changes.T], dtype=np.float32, casting="unsafe"),
         )
 
-    def _typical_curves(self, sample: np.ndarray, finder: BaselineFinder) -> np.ndarray:
+    def _typical_curves(self, sample: np.ndarray, finder: BaselineFinder) -> tuple[np.ndarray, np.ndarray]:
+        """And how much evidence of a bolus each stands for."""
         rises = finder.rises(sample)
         parameters = EMG.free_parameters(fixed_baseline=False)
         marks = EMG.landmarks(rises.theta)
         narrowest_s = max(self._problem.narrowest_s, 2 * np.median(np.diff(self._problem.times_s)))
         is_bolus = enhances(rises, parameters) & (marks.half_fall - marks.half_rise > narrowest_s)
         if not is_bolus.any():
-            return sample.mean(axis=0, keepdims=True)
+            return sample.mean(axis=0, keepdims=True), np.ones(1)
         return group_means(sample[is_bolus], rises.theta[:, is_bolus], evidence(rises, parameters)[is_bolus])
 
     def _weigh(self, variances: np.ndarray) -> None:
@@ -136,25 +126,81 @@ class BatchFitter:
         estimator = np.linalg.solve(gram, weighted)
         if self._problem.baseline is not None:
             estimator = after_baseline(estimator, np.zeros_like(variances) if self._shares is None else self._shares)
+        self._precision = (1 / variances).astype(np.float32)
         self._estimator = estimator.astype(np.float32)
         self._rows = self._design.astype(np.float32)
 
-    def _fit(self, curves: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Each curve's template, coefficients, squared residuals, values with the gaps filled, and present samples."""
+    def _fit(self, curves: np.ndarray) -> "_PixelFit":
+        samples = curves.shape[1]
         gappy = np.flatnonzero(~is_whole(curves))
-        present = np.isfinite(curves) if gappy.size else np.ones(curves.shape[1], bool)
+        present = np.isfinite(curves) if gappy.size else np.ones(samples, bool)
         values = bridged(curves)
         which, coefficients, predicted = self._project(values)
         for _ in range(_REFILLS if gappy.size else 0):
             values[gappy] = np.where(present[gappy], values[gappy], predicted[gappy])
             which[gappy], coefficients[gappy], predicted[gappy] = self._project(values[gappy])
-        predicted -= values
-        return which, coefficients, predicted * predicted * present, values, present
+
+        weights = self._weights * present
+        weights /= weights.sum(axis=-1, keepdims=True)
+        centred = values - np.vecdot(values, weights)[:, None]
+        variance = np.vecdot(centred * centred, weights)
+        squares = (values - predicted) ** 2
+        count = np.broadcast_to(present.sum(axis=-1), len(curves))
+        solution = Solution(
+            which, coefficients[:, 0], coefficients[:, -1], np.vecdot(squares, weights), variance, count
+        )
+        # A rare shape is more often an accident, such as an echo that drifts in, and needs more evidence.
+        is_enhancing = enhances(solution, self._free_parameters, self._inflation, self._rarity[which])
+        if (
+            flat := np.flatnonzero(~is_enhancing)
+        ).size:  # their amplitude is that of the usual bolus, not of their noise
+            which[flat] = self._rarity.argmin()
+            coefficients[flat], predicted[flat] = self._regress(values[flat], which[flat], reach=0 * REACH)
+            if self._shares is not None and not self._shares[which[flat[0]]].any():
+                coefficients[flat], predicted[flat] = self._level_lines(values[flat])
+            squares[flat] = (values[flat] - predicted[flat]) ** 2
+
+        noise_variance = np.vecdot(squares * present, self._per_square[which]) * (samples / count)
+        # What counts is how much of the bolus was seen, not how many samples.
+        seen = np.vecdot(self._information[which], present.astype(np.float32))
+        count = np.minimum(count, np.ceil(seen * samples - 0.01))
+        error = np.vecdot(squares, weights)
+        return _PixelFit(
+            which, coefficients, error, variance, (noise_variance / seen).astype(np.float32), count, is_enhancing
+        )
+
+    def _level_lines(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where no baseline was recorded, the level of a flat curve is still an echo and no enhancement."""
+        coefficients = np.zeros((len(curves), self._design.shape[1]), np.float32)
+        coefficients[:, -1] = curves @ self._weights
+        return coefficients, np.broadcast_to(coefficients[:, -1:], curves.shape)
 
     def _project(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        which = (curves @ self._matched).argmax(axis=1)
-        coefficients = (self._estimator.take(which, axis=0) @ curves[..., None])[..., 0]
-        return which, coefficients, (coefficients[:, None] @ self._rows.take(which, axis=0))[:, 0]
+        """Each curve's template, its coefficients, and the fitted curve."""
+        centred = curves - (curves @ self._weights)[:, None]
+        explained = centred @ self._matched
+        np.maximum(explained, 0, out=explained)
+        explained *= explained
+        unexplained = np.abs((centred * centred) @ self._weights - explained.max(axis=1))
+        # One unit of chi-square is this much variance.
+        unit = unexplained * np.float32(self._inflation / curves.shape[1])
+        which = (explained - unit[:, None] * self._rarity).argmax(axis=1)
+        return which, *self._regress(curves, which, REACH)
+
+    def _regress(self, curves: np.ndarray, which: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = self._rows.take(which, axis=0)
+        coefficients = np.matvec(self._estimator.take(which, axis=0), curves)
+        changes = np.nan_to_num(coefficients[:, 1:-1] / np.maximum(coefficients[:, :1], 0))
+        beyond = np.flatnonzero((np.abs(changes) > reach).any(axis=1) | (coefficients[:, 0] <= 0))
+        if beyond.size:  # the changes are held at their limits, and the amplitude is fitted again
+            mixture = np.column_stack([np.ones(len(beyond)), np.clip(changes[beyond], -reach, reach)]).astype(
+                np.float32
+            )
+            shapes = np.vecmat(mixture, rows[beyond, :-1])
+            weighted = shapes * self._precision[which[beyond]]
+            amplitude = np.vecdot(weighted, curves[beyond] - coefficients[beyond, -1:]) / np.vecdot(weighted, shapes)
+            coefficients[beyond, :-1] = np.fmax(amplitude, 0)[:, None] * mixture
+        return coefficients, (coefficients[:, None] @ rows)[:, 0]
 
     def _learn_noise(self, sample: np.ndarray) -> None:
         """Pixels share their scanner and their bubbles: how their noise grows with the level, and its memory."""
@@ -170,9 +216,10 @@ class BatchFitter:
         sd = np.sqrt(variances)
         design = self._design / sd[:, None]
         residuals = (sample - predicted) / sd[which]
-        carried = noise.carried_over(
-            times_s, np.array(noise.shared_memory_s(times_s, noise.memory_evidence(times_s, design[which], residuals)))
-        )
+        by_memory = noise.memory_evidence(times_s, design[which], residuals)
+        memory_s = np.array(noise.shared_memory_s(times_s, by_memory))
+        carried = noise.carried_over(times_s, memory_s)
+        self._inflation = float(noise.inflation(times_s, memory_s))
         self._sd = sd
         self._carried = carried
         spread = noise.per_innovation(self._estimator * sd[:, None], carried)
@@ -208,9 +255,6 @@ class BatchFitter:
         by_amplitude = np.nan_to_num(table[..., :1]) * self._is_amplitude[:, None]
         gradient = np.concatenate([by_amplitude, moves], axis=2)
         self._own_variance = np.vecdot(gradient @ self._covariance[:, :4, :4], gradient).astype(np.float32)
-        # The area is the surest sign of enhancement: no change of shape trades against it.
-        area = self._names.index("auc")
-        self._amplitude_variance = self._own_variance[:, area] / (self._table[:, area, 0] ** 2 + 1e-30)
         if self._problem.errors:
             self._template_variance = self._variance_of_templates(fitted)
 

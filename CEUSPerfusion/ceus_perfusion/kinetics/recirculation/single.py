@@ -19,12 +19,14 @@ _CLEAR_PEAK = 6.0  # standard errors: a bolus, whatever an EMG makes of it
 
 
 def less_baselines(
-    problem: Problem, curves: np.ndarray, finder: BaselineFinder
+    problem: Problem, curves: np.ndarray, finder: BaselineFinder, worth: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
     """Each curve's baseline, each sample's share in it if it was measured, and whether the curve shows it."""
     if isinstance(problem.baseline, float):
         return np.full(len(curves), problem.baseline), None, np.ones(len(curves), bool)
     baselines = finder.find(curves)
+    if worth is not None:  # the curves are one picture's
+        baselines = baselines.agreed(worth)
     shares = baselines.shares(problem.weights)
     levels = np.vecdot(curves, shares)
     if problem.baseline is None:  # the fit only starts from that level

@@ -15,7 +15,7 @@ from .flexible import Fitted
 
 # How far a curve may lie from its template: a delay in widths of the rise, a stretch, and a tilt of the wash-out.
 REACH = np.array([0.6, 0.25, 0.4])
-_GROUP_SIDES = np.array([0.5, 0.25, 0.9])  # in an EMG's delay in widths, log of the width, and k
+_GROUP_SIDES = np.array([0.25, 0.12, 0.45])  # in an EMG's delay in widths, log of the width, and k
 _LEVEL_K = 5.0  # from here on an EMG is a plateau
 _MOST_TEMPLATES = 64
 _GROUPED_SHARE = 0.95
@@ -93,8 +93,11 @@ def heights(fitted: Fitted) -> np.ndarray:
     return np.abs(fitted.values).max(axis=1) + 1e-30
 
 
-def group_means(curves: np.ndarray, theta: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    """The mean of each group of curves whose EMGs are alike. The groups are as small as their number allows."""
+def group_means(curves: np.ndarray, theta: np.ndarray, evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of each group of curves whose EMGs are alike, and its summed evidence.
+
+    The groups are as small as their number allows.
+    """
     half_rise_s, log_width, k = theta
     sides = _GROUP_SIDES
     while True:
@@ -109,4 +112,4 @@ def group_means(curves: np.ndarray, theta: np.ndarray, evidence: np.ndarray) -> 
             break
         sides = sides * 1.25
     members = (groups == kept[:, None]).astype(curves.dtype)
-    return members @ curves / members.sum(axis=1, keepdims=True)
+    return members @ curves / members.sum(axis=1, keepdims=True), worth[kept]
