@@ -81,7 +81,7 @@ def test_a_late_start_does_not_take_recirculating_agent_for_the_baseline(cine_of
     noise_floor = cine.contrast.crop(cine.grey(0))[lesion].mean()
     peaks = [each.table.spot_whole_tic_peak[0] for each in (whole, late)]
     assert peaks[1] == pytest.approx(peaks[0] + noise_floor, rel=0.08)
-    assert ["held at 0" in " ".join(each.warnings) for each in (whole, late)] == [False, True]
+    assert ["after the arrival" in " ".join(each.warnings) for each in (whole, late)] == [False, True]
 
 
 TIMES_S = np.arange(60.0)

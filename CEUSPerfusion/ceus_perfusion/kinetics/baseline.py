@@ -16,6 +16,9 @@ from .status import enhances
 _ONSET = 3.0  # well under 1% of the bolus has come
 _FOOT = 1.9  # about 3% has; a clip that starts later shows no baseline
 _EARLY = 1.0  # a sixth has; the first sample is still nearer the baseline than black is
+# A baseline is also shown if this share of the time to the half rise climbs less than this share of the peak:
+_LEVEL_SHARE = 0.35
+_LEVEL_RISE = 0.015
 
 
 class Baselines(NamedTuple):
@@ -55,5 +58,13 @@ class BaselineFinder:
         width_s = np.exp(rises.theta[1])
         lead = (half_rise_s - self._times_s[0]) / width_s
         before = np.maximum(np.searchsorted(self._times_s, half_rise_s - _ONSET * width_s), lead > _EARLY)
+        shown = lead > _FOOT
+        # A rise that starts abruptly and ends slowly has a shorter foot than the EMG's: there the samples decide.
+        for curve in np.flatnonzero(~shown & (lead > _EARLY)):
+            early = np.searchsorted(self._times_s, self._times_s[0] + _LEVEL_SHARE * lead[curve] * width_s[curve])
+            if early >= 4:
+                first_half, second_half = np.array_split(curves[curve, :early], 2)
+                shown[curve] = second_half.mean() - first_half.mean() < _LEVEL_RISE * rises.amplitude[curve]
+                before[curve] = early if shown[curve] else before[curve]
         is_flat = ~enhances(rises, EMG.free_parameters(fixed_baseline=False))
-        return Baselines(np.where(is_flat, len(self._times_s), before), is_flat | (lead > _FOOT))
+        return Baselines(np.where(is_flat, len(self._times_s), before), is_flat | shown)

@@ -5,6 +5,8 @@ import numpy as np
 from .curves import bridged
 
 _OVER_NOISE = 6.0  # mean absolute departures, or 4.8 standard deviations
+_NEARBY = np.r_[-7:-1, 2:8]  # samples
+_LEAST_SHARE = 0.15  # of the curve's range; a lower leap moves no marker
 _OVER_SURROUNDINGS = 4.0  # the sharpest bolus stands out under twice as far as its neighbours do
 
 
@@ -25,6 +27,13 @@ def find_streaks(times_s: np.ndarray, curves: np.ndarray) -> np.ndarray:
     # The noise leaves out the largest excess, and the half of it by which each neighbour then falls short.
     noise = (np.abs(excess).sum(axis=1) - 2 * excess.max(axis=1)) / (count - 3)
     rows, suspects = np.nonzero(excess > _OVER_NOISE * noise[:, None])
+    # Noise grows with the signal, so it is measured again around each suspect, whose own neighbours are left out.
+    nearby = suspects[:, None] + _NEARBY
+    is_inside = (nearby >= 0) & (nearby < count)
+    nearby_noise = (np.abs(excess[rows[:, None], nearby.clip(0, count - 1)]) * is_inside).sum(axis=1) / is_inside.sum(
+        axis=1
+    )
+    least = np.maximum(_OVER_NOISE * nearby_noise, _LEAST_SHARE * np.ptp(values[rows], axis=1))
 
     # The two samples on either side, or the nearest four at an end of the curve.
     around = np.clip(suspects - 2, 0, count - 5)[:, None] + np.arange(4)
@@ -38,7 +47,7 @@ def find_streaks(times_s: np.ndarray, curves: np.ndarray) -> np.ndarray:
     own_step_s = np.where(suspects == 0, times_s[1] - times_s[0], times_s[-1] - times_s[-2])
     trend = np.ptp(near, axis=1) * np.maximum(own_step_s / (np.ptp(near_s, axis=1) + 1e-12), 1)
     roughness = np.where(at_end, trend, roughness)
-    streaks[rows, suspects] = excess[rows, suspects] > _OVER_SURROUNDINGS * roughness
+    streaks[rows, suspects] = excess[rows, suspects] > np.maximum(_OVER_SURROUNDINGS * roughness, least)
     return streaks
 
 

@@ -21,13 +21,13 @@ _QUIET_HEIGHT = 55.0
 _QUIET_SHAPE = 70.0
 _FAINTEST = 0.15  # of the bright tissue's signal; no cell is pooled for the sake of less
 # In cells. The short strides at the end smooth the seams that the long ones leave.
-_HEIGHT_STRIDES = (1, 1, 2, 4, 8, 13, 3, 1)
+_HEIGHT_STRIDES = (1, 1, 2, 4, 8, 20, 3, 1)
 _SHAPE_STRIDES = (6, 12, 3, 1)
 # However few the bubbles, a lesion must still stand out on a screen, where it is seldom under twice this wide.
 _LONGEST_FOR_HEIGHT_PX = 40
-# The chi-square of four components at which a neighbour's weight has fallen to 1 / e. Noise exceeds it in under 1%.
-_TOLERANCE = 14.0
-_GUIDED_TOLERANCE = 7.0  # lower, as the guide has less noise than the cells
+# The chi-square of four components at which a neighbour's weight has fallen to 1 / e. Noise exceeds it in 2%.
+_TOLERANCE = 12.0
+_GUIDED_TOLERANCE = 6.0  # lower, as the guide has less noise than the cells
 _USUAL_CHI_SQUARE = 3.36  # its median
 _HEIGHT_STEP = 0.35  # likewise, the logarithm of a ratio of heights
 
@@ -40,7 +40,7 @@ class Averages(NamedTuple):
 
 
 def adaptive_averages(components: Components, valid: np.ndarray, cell_px: float) -> Averages:
-    height_strides = [stride for stride in _HEIGHT_STRIDES if stride <= max(_LONGEST_FOR_HEIGHT_PX / cell_px, 4)]
+    height_strides = _shortened(_HEIGHT_STRIDES, max(round(_LONGEST_FOR_HEIGHT_PX / cell_px), 4))
     measured = components.by_cell()
 
     @cache
@@ -80,6 +80,14 @@ def adaptive_averages(components: Components, valid: np.ndarray, cell_px: float)
             of_shape.append(_by_shape(around(stride), cells, needed))
             cells = cells.averaged(of_shape[-1])
     return Averages(of_height, of_shape)
+
+
+def _shortened(strides: Sequence[int], longest: int) -> list[int]:
+    """The first that is too long is cut, unless it would then reach little beyond the one before. The rest go."""
+    kept = [stride for stride in strides if stride <= longest]
+    if len(kept) < len(strides) and longest > 1.4 * max(kept):
+        kept.insert(kept.index(max(kept)) + 1, longest)
+    return kept
 
 
 def signal_to_noise(cells: Components, neighbours: Neighbours) -> np.ndarray:

@@ -7,6 +7,7 @@ from .series import Series
 _PAIRS = 6  # of consecutive samples
 _LAGS_PX = np.array([0, 1, 2, 3, 4, 6, 8, 12, 16, 24])
 _UNLIKE = 0.8  # of the variogram's plateau
+_MOST_FLICKER = 3.0  # of the mean
 _LINES = 4  # one in this many is measured
 
 
@@ -20,6 +21,9 @@ def grain_px(series: Series, power: float) -> np.ndarray:
 def _grain_along(flickers: list[np.ndarray], axis: int) -> float:
     lines = [np.moveaxis(flicker, axis, -1).reshape(-1, flicker.shape[axis])[::_LINES] for flicker in flickers]
     stacked = np.concatenate(lines)
+    # Or a few streaks of tissue that move would outweigh all the bubbles.
+    limit = _MOST_FLICKER * np.abs(stacked).mean()
+    stacked = np.clip(stacked, -limit, limit)
     lags_px = _LAGS_PX[: np.searchsorted(_LAGS_PX, stacked.shape[1] / 2) + 1]
     lags_px = lags_px[lags_px < stacked.shape[1]]
     # The variogram, which a bolus that lifts all pixels alike does not change.

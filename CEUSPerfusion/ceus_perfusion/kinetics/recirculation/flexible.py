@@ -84,16 +84,37 @@ def fit_flexibly(
     evidence = evidence.transpose(2, 0, 1, 3)  # by curve, candidate, memory and size of bumps
     if together:
         evidence += _log_usual(evidence)
-    best = _summed(evidence, (2, 3)).argmax(axis=1)
+    candidate_chances = noise.chances(_summed(evidence, (2, 3)))
+    best = candidate_chances.argmax(axis=1)
     evidence = evidence[np.arange(len(curves)), best]
     memory_s = np.full(len(curves), memories_s[0])
     if not together:
         memory_s = noise.likeliest_memory_s(times_s, _summed(evidence, (2,)))
     size_chances = noise.chances(_summed(evidence, (1,)))
 
-    each = [regression.posterior(memory_s, size_chances, shares) for regression in regressions]
-    chosen = [np.array(field)[best, np.arange(len(curves))] for field in zip(*each, strict=True)]
-    return Fitted._make([clock, *chosen, memory_s])
+    each = [Fitted._make([clock, *each.posterior(memory_s, size_chances, shares), memory_s]) for each in regressions]
+    return _averaged(each, candidate_chances)
+
+
+def _averaged(candidates: list[Fitted], chances: np.ndarray) -> Fitted:
+    """The candidates' weighted mean. Its errors are the likeliest one's, and how far the others lie from that mean."""
+    best = chances.argmax(axis=1)
+
+    def stacked(field: str) -> np.ndarray:
+        return np.stack([getattr(each, field) for each in candidates], axis=1)
+
+    fields = {"freedom": np.vecdot(stacked("freedom"), chances)}
+    for field, errors in (
+        ("values", "value_errors"),
+        ("centroid_s", "centroid_errors_s"),
+        ("offset", "baseline_errors"),
+    ):
+        values = stacked(field)
+        weights = chances.reshape(chances.shape + (1,) * (values.ndim - 2))
+        fields[field] = (weights * values).sum(axis=1)
+        apart = np.sqrt(weights) * (values - fields[field][:, None])
+        fields[errors] = np.concatenate([stacked(errors)[np.arange(len(best)), best], apart], axis=1)
+    return candidates[0]._replace(**fields)
 
 
 def _fits(model: WithTail, problem: Problem, curves: np.ndarray) -> list[tuple[WithTail, np.ndarray, np.ndarray, bool]]:
