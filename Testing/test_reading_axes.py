@@ -37,7 +37,7 @@ def enhanced(path, slices, kinds=("TISSUE_INTENSITY",)):
     )
 
 
-def test_enhanced_dicom_is_a_cine_only_in_one_plane(tmp_path):
+def test_enhanced_dicom_in_one_plane_is_a_cine(tmp_path):
     cine = read_cine(enhanced(tmp_path / "plane.dcm", 1))
     assert cine.times_s == pytest.approx(np.arange(12) ** 2) and cine.contrast.spacing_mm == (0.4, 0.3)
     with pytest.raises(InputError, match="2 kinds of image"):
@@ -90,7 +90,6 @@ def write_stack(path, array, **options):
     ("a.tif", (12,), {"imagej": True, "metadata": {"axes": "ZYX", "spacing": 0.5}}, "12 slices"),
     ("a.tif", (12,), {"ome": True, "metadata": {"axes": "ZYX"}}, "12 slices"),
     ("a.tif", (6, 2), {"photometric": "minisblack"}, "two axes"),
-    ("a.nii", (6, 2), {}, "series of 3D volumes"),
     ("a.nii", (12,), {"sides": [0.2, 0.2, 0.4, 1]}, "12 slices"),
     ("a.nii", (2, 6, 1), {}, "channels"),
     ("a.nrrd", (12,), {"space": "LPS", "space directions": np.diag([0.2, 0.2, 0.4])}, "12 slices"),
@@ -100,8 +99,6 @@ def test_slices_and_channels_are_refused_even_with_a_rate(name, shape, options, 
     array = SCAN[: np.prod(shape)].reshape(*shape, 24, 32)
     with pytest.raises(InputError, match=cause):
         read_cine(write_stack(tmp_path / name, array, **options), fps=2)
-    with pytest.raises(InputError, match="series of 3D volumes of 4 slices"):
-        read_cine(enhanced(tmp_path / "volume.dcm", 4), fps=2)
 
 
 @pytest.mark.parametrize("options", [{"truncate": True}, {"byteorder": ">"}, {"compression": "zlib"}])

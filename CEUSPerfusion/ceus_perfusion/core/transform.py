@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .region import Region
+from .voxels import resample_volume
 
 
 class Transform(ABC):
@@ -45,14 +46,17 @@ class Affine(Transform):
         return centre - extent, centre + extent
 
     def resample(self, image: np.ndarray, region: Region, outside: float = 0.0, origin: ArrayLike = 0) -> np.ndarray:
+        if image.ndim != 2:
+            return resample_volume(image, region, lambda part: self._positions(part, origin), outside)
         linear = self.matrix[:-1, :-1]
         offset = self.apply(np.array(region.start)) - np.asarray(origin)
-        if image.ndim != 2:
-            from scipy import ndimage
-
-            return ndimage.affine_transform(
-                image, linear, offset, region.shape, order=1, mode="grid-constant", cval=outside
-            )
         by_x_and_y = np.column_stack([linear[::-1, ::-1], offset[::-1]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(image, by_x_and_y, region.shape[::-1], flags=flags, borderValue=outside)
+
+    def _positions(self, region: Region, origin: ArrayLike) -> np.ndarray:
+        """Where a volume's voxels come from: one image of indices for each axis."""
+        slices, rows, columns = np.ix_(*(np.arange(side, dtype=np.float32) for side in region.shape))
+        linear = self.matrix[:-1, :-1].T.astype(np.float32).reshape(3, 3, 1, 1, 1)
+        offset = (self.apply(np.array(region.start)) - np.asarray(origin)).astype(np.float32).reshape(3, 1, 1, 1)
+        return offset + linear[0] * slices + linear[1] * rows + linear[2] * columns

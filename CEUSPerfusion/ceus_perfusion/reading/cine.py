@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pydicom import Dataset
 
 type Role = Literal["contrast", "b-mode", "unknown"]
-type Spacing = tuple[float, float]  # row, column
+type Spacing = tuple[float, ...]  # along the array's axes: row and column, or slice, row and column
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Box:
     height: int
 
     @property
-    def shape(self) -> tuple[int, int]:
+    def shape(self) -> tuple[int, ...]:
         return self.height, self.width
 
     def crop(self, image: np.ndarray) -> np.ndarray:
@@ -61,19 +61,53 @@ class Pane(Box):
         return self.shape == other.shape and self.spacing_mm == other.spacing_mm
 
 
-class Frames(ImageSeries):
-    """Whole screens, decoded on demand. Every method may be called from several threads at once."""
+@dataclass(frozen=True)
+class VolumePane(Pane):
+    """The same box in every slice of a volume."""
 
-    shape: tuple[int, int]
+    slices: int
+    affine: tuple[float, ...]  # that of its grid, row by row, since a pane is a key
+
+    @classmethod
+    def on(cls, grid: Grid, role: Role) -> "VolumePane":
+        slices, rows, columns = grid.shape
+        return cls(0, 0, columns, rows, role, grid.spacing_mm, slices, tuple(grid.affine.ravel().tolist()))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.slices, self.height, self.width
+
+    @property
+    def area(self) -> int:
+        return self.slices * self.height * self.width
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.shape, np.reshape(self.affine, (4, 4)), "mm" if self.spacing_mm else "px")
+
+    def crop(self, image: np.ndarray) -> np.ndarray:
+        return image[:, self.y : self.y + self.height, self.x : self.x + self.width]
+
+
+def pane_from(fields: Mapping[str, Any]) -> Pane:
+    """From what ``asdict`` made of it, also by way of JSON."""
+    values: dict[str, Any] = {name: tuple(each) if isinstance(each, list) else each for name, each in fields.items()}
+    return VolumePane(**values) if "slices" in values else Pane(**values)
+
+
+class Frames(ImageSeries):
+    """Whole screens or volumes, decoded on demand. Every method may be called from several threads at once."""
+
+    is_simulated = False  # as a file that has no DICOM header may say
     warnings: tuple[str, ...] = ()  # on how the stored values were made levels
 
     @abstractmethod
     def stream(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
         """The uint8 luminance of the frames, fastest in ascending order."""
 
-    @abstractmethod
     def colour(self, index: int) -> np.ndarray:
         """One frame as uint8 RGB."""
+        return np.repeat(self[index][..., np.newaxis], 3, axis=-1)
 
     def stream_panes(self, indices: Iterable[int], panes: Sequence[Pane]) -> Iterator[list[np.ndarray]]:
         return ([pane.crop(frame) for pane in panes] for frame in self.stream(indices))
@@ -98,7 +132,8 @@ class Frames(ImageSeries):
 class Cine:
     """A clip or a still: its frames, their times, and where the panes lie on the scanner's screen.
 
-    It is made by `read_cine` or `cine_from_array`.
+    It is made by `read_cine` or `cine_from_array`. In a series of volumes, frames, panes and masks have the axes
+    slice, row and column, and ``contrast.grid.affine`` leads from (column, row, slice, 1) to LPS millimetres.
 
     Attributes
     ----------
@@ -144,6 +179,17 @@ class Cine:
     @property
     def is_still(self) -> bool:
         return self.frames.count == 1
+
+    @property
+    def is_volume(self) -> bool:
+        """Whether each frame is a 3D volume."""
+        return len(self.frames.shape) == 3
+
+    def require_plane(self, what: str) -> None:
+        if self.is_volume:
+            raise InputError(
+                f"{self.name} is a series of 3D volumes, and {what} is defined in a plane. Choose one with --slice N."
+            )
 
     @property
     def b_mode(self) -> Pane | None:

@@ -1,6 +1,7 @@
 """What is refused at the door: input past the stated limits, and files that a library cannot parse."""
 
 import errno
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +12,10 @@ from ..parsing import MAX_FRAMES
 
 MAX_SIDE_PX = 8192
 MAX_FRAME_PX = 4096 * 4096
+MAX_VOLUME_SIDE = 1024
+MAX_VOXELS = 256**3  # in one volume
 MAX_UNPACKED_BYTES = 2**29  # of formats that can only be unpacked whole
-MAX_SERIES_BYTES = 2**34  # of a NRRD or NIfTI series
+MAX_SERIES_BYTES = 2**34  # of a NRRD or NIfTI series, and of any series of volumes
 MAX_REGIONS = 64  # in one mask
 MAX_OUTLINE_BYTES = 2**26  # of an ImageJ or LabelMe file, which may hold its picture too
 MAX_TABLE_BYTES = 2**30
@@ -27,14 +30,30 @@ _SYSTEM_ERRORS = (
 )  # fmt: skip
 
 
-def check_size(name: object, count: int, shape: tuple[int, int]) -> None:
-    rows, columns = shape
+def check_size(name: object, count: int, shape: tuple[int, ...]) -> None:
     if not 0 < count <= MAX_FRAMES:
         raise InputError(f"{name} claims {count:,} frames; the limit is 1 to {MAX_FRAMES:,}. Export a shorter clip.")
+    if len(shape) == 3:
+        _check_volumes(name, count, shape)
+        return
+    rows, columns = shape
     if min(shape) < 1 or max(shape) > MAX_SIDE_PX or rows * columns > MAX_FRAME_PX:
         raise InputError(
             f"{name} claims frames of {columns} x {rows} pixels; the limit is {MAX_SIDE_PX} a side and "
             f"{MAX_FRAME_PX:,} in all. Export it at the scanner's own size."
+        )
+
+
+def _check_volumes(name: object, count: int, shape: tuple[int, ...]) -> None:
+    if min(shape) < 1 or max(shape) > MAX_VOLUME_SIDE or math.prod(shape) > MAX_VOXELS:
+        raise InputError(
+            f"{name} claims volumes of {' x '.join(map(str, shape[::-1]))} voxels; the limit is {MAX_VOLUME_SIDE} a "
+            f"side and {MAX_VOXELS:,} in all. Crop them, or export them with larger voxels."
+        )
+    if count * math.prod(shape) > MAX_SERIES_BYTES:
+        raise InputError(
+            f"{name} claims {count * math.prod(shape):,} voxels over all its volumes; the limit is "
+            f"{MAX_SERIES_BYTES:,}. Export a shorter clip."
         )
 
 
@@ -52,8 +71,15 @@ def cut_short(name: object, detail: str) -> InputError:
 
 
 def not_a_plane(name: object, slices: int, volumes: int) -> InputError:
-    what = f"a series of 3D volumes of {slices} slices" if volumes > 1 else f"a 3D volume: {slices} slices in space"
-    return InputError(f"{name} is {what}, and slices are not frames in time. Give a series of 2D images of one plane.")
+    if volumes > 1:
+        return InputError(
+            f"{name} is a series of 3D volumes of {slices} slices, in a form that is not read as one. "
+            "Save it as a 4D NRRD or NIfTI file, or as Enhanced US Volume DICOM."
+        )
+    return InputError(
+        f"{name} is a 3D volume: {slices} slices in space, and slices are not frames in time. "
+        "Give a series of 2D images, or of volumes."
+    )
 
 
 @contextmanager

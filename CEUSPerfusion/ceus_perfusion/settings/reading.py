@@ -25,8 +25,12 @@ class ReadSettings(Stage):
         None, "Frame times", "A table with one row per frame and a column time_s; its zero is kept",
         Path, "FILE")
     spacing: float | tuple[float, ...] | None = setting(
-        None, "Pixel size", "The side of a pixel, or its height and width as 0.2,0.3. Default: from the file",
+        None, "Pixel size", "The side of a pixel, its height and width as 0.2,0.3, or a voxel's as "
+        "SLICE,HEIGHT,WIDTH. Default: from the file",
         parsing.per_axis(0.001, 10), "MM", "mm")
+    b_mode: Path | None = setting(
+        None, "B-mode series", "The B-mode series that goes with a contrast series, frame for frame",
+        Path, "SERIES")
     reference_frame: int | None = setting(
         None, "Reference frame", "The frame that ROIs and maps lie on, from 0. Default: the brightest",
         parsing.whole_number, "N")

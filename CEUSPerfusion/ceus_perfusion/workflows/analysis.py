@@ -49,6 +49,8 @@ class Analysis:
 
     @cached_property
     def simulated(self) -> bool:
+        if self.cine.frames.is_simulated:
+            return True
         return (header := self.header()) is not None and header.get("Manufacturer") == SIMULATOR
 
     @cached_property
@@ -91,6 +93,8 @@ class Analysis:
 
     @cached_property
     def acquisition(self) -> Acquisition:
+        if self.cine.is_volume:
+            raise InputError(f"{self.cine.name} is a series of 3D volumes, which is not analysed yet.")
         return acquisition_of(self.cine)
 
     def region_for(self, masks: list[np.ndarray]) -> Region:

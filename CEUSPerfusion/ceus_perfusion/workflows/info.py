@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core import Grid
 from ..reading.cine import Cine, Spacing
 
 _TITLES = {"times": "Times", "panes": "Panes", "spacing": "Pixel size", "reference_frame": "Reference frame"}
@@ -19,18 +20,25 @@ def cine_facts(cine: Cine) -> dict[str, Any]:
             {name: getattr(pane, name) for name in ("role", "x", "y", "width", "height", "spacing_mm")}
             for pane in cine.panes
         ],
+        **({"volume": grid_facts(cine.contrast.grid)} if cine.is_volume else {}),
         "reference_frame": cine.reference_frame,
         "sources": dict(cine.sources),
         "warnings": list(cine.warnings),
     }
 
 
+def grid_facts(grid: Grid) -> dict[str, Any]:
+    return {"shape": grid.shape, "spacing_mm": grid.spacing_mm, "affine_lps": grid.affine.tolist()}
+
+
 def cine_in_words(cine: Cine, sources: bool = True) -> dict[str, str]:
-    rows, columns = cine.frames.shape
-    words = {"Frames": f"{cine.frames.count} of {columns} x {rows} px"}
+    shape, unit = (cine.contrast.shape, "voxels") if cine.is_volume else (cine.frames.shape, "px")
+    words = {"Frames": f"{cine.frames.count} of {' x '.join(map(str, shape[::-1]))} {unit}"}
     if not cine.is_still:
         words["Times"] = "unknown" if cine.times_s is None else _times_in_words(cine.times_s)
     words["Panes"] = "; ".join("{} at {},{},{},{}".format(pane.role, *pane.bounds) for pane in cine.panes)
+    if cine.is_volume:
+        words["Panes"] = " and ".join(pane.role for pane in cine.panes)
     words["Pixel size"] = "; ".join(dict.fromkeys(_size_in_words(pane.spacing_mm) for pane in cine.panes))
     words["Reference frame"] = str(cine.reference_frame)
     for key, title in _TITLES.items():
@@ -54,5 +62,7 @@ def _times_in_words(times_s: np.ndarray) -> str:
 def _size_in_words(spacing_mm: Spacing | None) -> str:
     if spacing_mm is None:
         return "unknown"
-    height, width = (f"{side:.4g}" for side in spacing_mm)
+    *slices, height, width = (f"{side:.4g}" for side in spacing_mm)
+    if slices:
+        return f"{height} mm high x {width} mm wide, slices {slices[0]} mm apart"
     return f"{height} x {width} mm" if height == width else f"{height} mm high x {width} mm wide"

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..reading.cines.pictures import natural_order
+from ..reading.cines.numbering import natural_order
 from ..statistics import agreement
 from .marker_kinds import has_true_zero, is_amplitude, is_ratio
 from .study_table import StudyTable

@@ -6,6 +6,7 @@ from pathlib import Path
 import nrrd
 import numpy as np
 
+from ..core import Grid
 from ..reading.cine import Cine, Pane, Spacing
 from ..reading.masks.drawings import FRAME_KEY
 
@@ -30,17 +31,30 @@ def write_image(
     origin_mm: tuple[float, float] = (0.0, 0.0),
     fields: Mapping[str, str] | None = None,
 ) -> None:
-    """One slice with LPS axes. Without a pixel size the header claims no millimetres."""
-    row, column = spacing_mm or (1.0, 1.0)
+    """A plane that lies along the world's axes."""
+    grid = Grid.upright(image.shape, spacing_mm)
+    grid.affine[:2, 3] = origin_mm
+    write_on_grid(path, image, grid, reference_frame, unit, fields)
+
+
+def write_on_grid(
+    path: Path,
+    image: np.ndarray,
+    grid: Grid,
+    reference_frame: int,
+    unit: str = "",
+    fields: Mapping[str, str] | None = None,
+) -> None:
+    """With LPS axes; a plane is one slice. Without a pixel size the header claims no millimetres."""
     header = {
         "space": "left-posterior-superior",
-        "space directions": np.diag([column, row, 1.0]),
-        "space origin": np.array([*origin_mm, 0.0]),
-        "space units": ["mm" if spacing_mm else "px"] * 3,
+        "space directions": grid.affine[:3, :3].T,
+        "space origin": grid.affine[:3, 3],
+        "space units": [grid.unit] * 3,
         "encoding": "raw" if image.dtype.kind == "f" else "gzip",
         FRAME_KEY: str(reference_frame),
         **(fields or {}),
     }
     if unit:
         header["ceus_unit"] = unit
-    nrrd.write(str(path), image[np.newaxis], header, index_order="C", compression_level=1)
+    nrrd.write(str(path), image.reshape(-1, *image.shape[-2:]), header, index_order="C", compression_level=1)

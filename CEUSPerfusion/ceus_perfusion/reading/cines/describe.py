@@ -3,24 +3,29 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...core import Grid
 from ...errors import InputError
 from ...progress import Progress, silent
 from ...settings import DEFAULTS, ReadSettings, Settings
-from ..cine import Cine, Frames, Pane, Spacing
+from ..cine import Cine, Frames, Pane, Spacing, VolumePane
 from ..levels import holds_ybr
+from ..limits import not_a_plane
 from ..screen.analysis import analyse_screen
 from ..screen.panes import Layout, find_panes
 from ..screen.scanned import find_overlay, find_scanned
+from ..volumes.frames import VolumeFrames
+from ..volumes.pyramid import find_pyramid
 from .frames import ArrayFrames, Clip, spacing_of
 from .reference import brightest, brightest_but_flashes, contrast_pixels
 
 _SAMPLE_FRAMES = 32
 _SAMPLE_BYTES = 2**28
+_MOST_CHANNELS = 4
 _SQUARE_WITHIN = 0.005  # files round a pixel's two sides apart
 
 
@@ -33,11 +38,11 @@ def cine_from_array(
     ----------
     frames : array_like
         Displayed levels, 0 to 255, of shape (frames, rows, columns) or (frames, rows, columns, 3) for RGB. Floats from
-        0 to 1 and 16-bit levels are scaled. The array is not copied.
+        0 to 1 and 16-bit levels are scaled. The array is not copied. Volumes are (frames, slices, rows, columns).
     times_s : array_like, optional
         Each frame's time in seconds. For an even rate, give ``fps`` instead.
     spacing_mm : float or (float, float), optional
-        A pixel's side, or its height and width.
+        A pixel's side, or its side along each of a frame's axes.
     **settings
         ``fps``, ``contrast_pane`` and ``reference_frame``, as for `read_cine`.
 
@@ -56,9 +61,13 @@ def cine_from_array(
         raise InputError(f"The array has shape {arrays.shape}, as one colour picture has. Put the frames' axis first.")
     if spacing_mm is not None:
         settings = {"spacing": spacing_mm} | settings
-    return describe_cine(
-        ArrayFrames(arrays, "The array"), DEFAULTS.updated(**settings), times_s=times_s, name="The array"
-    )
+    given = DEFAULTS.updated(**settings)
+    if given.b_mode:
+        raise InputError("b_mode is the path of a series that goes with a file. Give both to read_cine.")
+    name = "The array"
+    are_volumes = len(arrays) > 0 and arrays[0].ndim == 3 and arrays[0].shape[2] > _MOST_CHANNELS
+    opened = VolumeFrames(len(arrays), arrays.__getitem__, name) if are_volumes else ArrayFrames(arrays, name)
+    return describe_cine(opened, given, times_s=times_s, name=name)
 
 
 def describe_cine(
@@ -72,7 +81,8 @@ def describe_cine(
 ) -> Cine:
     """Treat frames from elsewhere, such as a Slicer sequence, as ``read_cine`` treats a file's."""
     known_s = None if times_s is None else np.asarray(times_s, float)
-    clip = Clip(frames, name, known_s, "the series", spacing_mm=spacing_of(spacing_mm or ()))
+    grid = Grid.upright(frames.shape, spacing_mm) if len(frames.shape) == 3 else None
+    clip = Clip(frames, name, known_s, "the series", spacing_mm=spacing_of(spacing_mm or ()), grid=grid)
     return describe_clip(clip, settings, progress)
 
 
@@ -83,6 +93,9 @@ def describe_clip(clip: Clip, settings: Settings, progress: Progress) -> Cine:
             f"{clip.name} has frames 0 to {frames.count - 1}, and no frame {settings.reference_frame}. "
             "Give another --reference-frame."
         )
+    if (clip.grid or settings.b_mode) and settings.contrast_pane not in (None, "whole"):
+        kind = "is a series of 3D volumes" if clip.grid else "has its B-mode in another series"
+        raise InputError(f"{clip.name} {kind}, so all of it is contrast. Leave out --contrast-pane.")
     sources: dict[str, str] = {}
     times_s, sources["times"], times_warnings = _times(clip, settings)
     if times_s is None and clip.why_untimed:
@@ -92,15 +105,10 @@ def describe_clip(clip: Clip, settings: Settings, progress: Progress) -> Cine:
     for frame in frames.stream(indices):
         sample.append(frame)
         progress("Reading", 0.8 * len(sample) / len(indices))
-    colours = frames.colour(indices[len(indices) // 2])
+    found = _screen(clip, sample, indices, settings) if clip.grid is None else _volume(clip, sample, settings)
+    sources |= found.sources
 
-    screen = analyse_screen(sample, clip.regions)
-    layout = Layout(clip.name, clip.regions, clip.spacing_mm, colours)
-    panes, sources["panes"], pane_warnings = find_panes(screen, layout, settings.contrast_pane)
-    scanned = find_scanned(screen, panes)
-    panes, sources["spacing"], spacing_warnings = _with_spacing(panes, clip, settings.spacing)
-
-    shown = contrast_pixels(panes, scanned)
+    shown = contrast_pixels(found.panes, found.scanned)
     if settings.reference_frame is not None:
         reference = settings.reference_frame
         sources["reference_frame"] = "--reference-frame"
@@ -111,16 +119,58 @@ def describe_clip(clip: Clip, settings: Settings, progress: Progress) -> Cine:
         reference = brightest_but_flashes(frames, indices, sample, shown)
         sources["reference_frame"] = f"the brightest of {len(indices)} evenly spaced frames, flashes aside"
 
-    warnings = [*clip.warnings, *frames.warnings, *pane_warnings, *spacing_warnings, *times_warnings]
+    warnings = (*clip.warnings, *frames.warnings, *found.warnings, *times_warnings)
+    progress("Reading", 1.0)
+    read_with = settings.of(ReadSettings)
+    return Cine(
+        frames, times_s, found.panes, reference, found.scanned, found.overlay, sources, warnings, clip.name, read_with
+    )
+
+
+class _Found(NamedTuple):
+    panes: tuple[Pane, ...]
+    scanned: np.ndarray
+    overlay: np.ndarray
+    sources: dict[str, str]
+    warnings: Sequence[str] = ()
+
+
+def _screen(clip: Clip, sample: list[np.ndarray], indices: list[int], settings: Settings) -> _Found:
+    colours = clip.frames.colour(indices[len(indices) // 2])
+    screen = analyse_screen(sample, clip.regions)
+    layout = Layout(clip.name, clip.regions, clip.spacing_mm, colours)
+    sources = {}
+    side = "whole" if settings.b_mode else settings.contrast_pane
+    panes, sources["panes"], pane_warnings = find_panes(screen, layout, side)
+    scanned = find_scanned(screen, panes)
+    panes, sources["spacing"], spacing_warnings = _with_spacing(panes, clip, settings.spacing)
+    warnings = [*pane_warnings, *spacing_warnings]
     if holds_ybr(colours, is_labelled_ybr=False):
         warnings.append(
             "The picture's black is blue-green, as when YCbCr is saved as RGB. Its levels are then wrong: "
             "read the DICOM file that it was made from."
         )
-    overlay = find_overlay(screen, scanned)
-    progress("Reading", 1.0)
-    read_with = settings.of(ReadSettings)
-    return Cine(frames, times_s, panes, reference, scanned, overlay, sources, tuple(warnings), clip.name, read_with)
+    return _Found(panes, scanned, find_overlay(screen, scanned), sources, warnings)
+
+
+def _volume(clip: Clip, sample: list[np.ndarray], settings: Settings) -> _Found:
+    assert clip.grid is not None
+    grid = clip.grid
+    if clip.frames.count == 1:
+        raise not_a_plane(clip.name, grid.shape[0], 1)
+    source = "the header" if grid.spacing_mm else "unknown"
+    if isinstance(settings.spacing, tuple) and len(settings.spacing) != 3:
+        raise InputError(f"{clip.name} is 3D, and --spacing has 2 numbers. Give SLICE,HEIGHT,WIDTH in mm.")
+    if settings.spacing is not None:
+        if not isinstance(settings.spacing, tuple) and np.ptp(grid.steps) > _SQUARE_WITHIN * max(grid.steps):
+            raise InputError(f"{clip.name} has voxels that are no cubes. Give --spacing SLICE,HEIGHT,WIDTH in mm.")
+        grid = grid.with_spacing(np.broadcast_to(settings.spacing, 3).tolist())
+        source = "--spacing"
+    scanned = find_pyramid(sample)
+    if not scanned.any():
+        raise InputError(f"{clip.name} is black in every volume. Export the contrast series.")
+    sources = {"panes": "a volume is one pane", "spacing": source}
+    return _Found((VolumePane.on(grid, "contrast"),), scanned, np.zeros(grid.shape, bool), sources)
 
 
 def _times(clip: Clip, settings: Settings) -> tuple[np.ndarray | None, str, tuple[str, ...]]:
@@ -191,7 +241,7 @@ def _with_spacing(
 
 
 def _evenly_spaced(frames: Frames, times_s: np.ndarray | None) -> list[int]:
-    wanted = min(_SAMPLE_FRAMES, _SAMPLE_BYTES // (frames.shape[0] * frames.shape[1]))
+    wanted = min(_SAMPLE_FRAMES, _SAMPLE_BYTES // math.prod(frames.shape))
     if frames.count <= wanted:
         return list(range(frames.count))
     clock = np.arange(frames.count) if times_s is None else times_s

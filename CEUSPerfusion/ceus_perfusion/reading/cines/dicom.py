@@ -13,11 +13,13 @@ from pydicom.tag import Tag
 from ...errors import InputError
 from ...formats import has_dicom_signature
 from ..limits import MAX_UNPACKED_BYTES, check_size, parsing
+from ..volumes.dicom import check_not_private, slicing_of
+from ..volumes.frames import StackedFrames
 from .dicom_elements import numbers_of, value_of
 from .dicom_frames import DicomFrames, MpegFrames
 from .dicom_pixels import PixelData
 from .dicom_regions import geometry_of
-from .dicom_times import check_one_plane, frame_delay_s, frame_times, stamp_of, trim_warnings
+from .dicom_times import check_one_kind, check_one_plane, frame_delay_s, frame_times, stamp_of, trim_warnings
 from .frames import Clip
 
 # pydicom's complaints quote the values that they are about, which may identify the patient.
@@ -44,9 +46,17 @@ def read_dicom(path: Path) -> Clip:
         claimed = int(header.get("NumberOfFrames") or 1)
         shape = int(header.Rows), int(header.Columns)
         check_size(path, claimed, shape)
-        check_one_plane(path, header, claimed)
+        check_not_private(path, header)
+        check_one_kind(path, header)
+        slicing = slicing_of(path, header, claimed)
+        if slicing is None:
+            check_one_plane(path, header, claimed)
         is_video = pixels.syntax in uid.MPEGTransferSyntaxes
         frames = (MpegFrames if is_video else DicomFrames)(header, pixels, claimed, shape)
+        if slicing is not None:
+            volumes = StackedFrames(frames, slicing.places)
+            source = "the header's time of each frame"
+            return Clip(volumes, str(path), slicing.times_s, source, grid=slicing.grid, stamp=stamp_of(header))
         surplus_warnings = _take_surplus(frames, header)
         timing = frame_times(header, frames.count)
         geometry = geometry_of(header, shape)

@@ -27,6 +27,7 @@ class Timing(NamedTuple):
 
 
 def check_one_plane(path: Path, header: Dataset, count: int) -> None:
+    """Of frames that were not put together as volumes."""
     positions = [
         {tuple(numbers_of(item, keyword).round(3)) for item in functional_groups(header, sequence)}
         for sequence, keyword in (
@@ -40,6 +41,9 @@ def check_one_plane(path: Path, header: Dataset, count: int) -> None:
         slices = len(set(numbers_of(header, "SliceLocationVector"))) or count
     if slices > 1:
         raise not_a_plane(path, slices, count // slices)
+
+
+def check_one_kind(path: Path, header: Dataset) -> None:
     kinds = {str(value_of(item, "DataType")) for item in functional_groups(header, "ImageDataTypeSequence")}
     if len(kinds) > 1:
         raise InputError(f"{path} interleaves {len(kinds)} kinds of image, such as tissue and flow. Export one kind.")
@@ -48,7 +52,7 @@ def check_one_plane(path: Path, header: Dataset, count: int) -> None:
 def frame_times(header: Dataset, count: int) -> Timing:
     if count == 1:
         return Timing(None)
-    if (times_s := _enhanced_times_s(header)) is not None and len(times_s) == count:
+    if (times_s := enhanced_times_s(header)) is not None and len(times_s) == count:
         return Timing(times_s, "the header's time of each frame")
     vector_ms = numbers_of(header, "FrameTimeVector")
     frame_time_ms = number_of(header, "FrameTime")
@@ -73,7 +77,7 @@ def frame_times(header: Dataset, count: int) -> Timing:
     return Timing(None)
 
 
-def _enhanced_times_s(header: Dataset) -> np.ndarray | None:
+def enhanced_times_s(header: Dataset) -> np.ndarray | None:
     positions = functional_groups(header, "TemporalPositionSequence")
     candidates = [[number_of(item, "TemporalPositionTimeOffset") for item in positions]]
     for keyword in ("FrameReferenceDateTime", "FrameAcquisitionDateTime"):

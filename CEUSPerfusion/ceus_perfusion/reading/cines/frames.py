@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ...core import Grid
 from ...errors import InputError
 from ..cine import Frames, Pane, Spacing
 from ..levels import White, find_white, luminance, to_uint8
@@ -41,6 +42,7 @@ class Clip:
     regions: tuple[Pane, ...] = ()
     spacing_mm: Spacing | None = None  # of the whole frame, where no region gives one
     pixel_aspect: float = 1.0  # a pixel's width over its height, where the file gives no more than that
+    grid: Grid | None = None  # where the frames are volumes
     frame_numbers: np.ndarray | None = None  # where the file counts its frames, so that missing ones show
     delay_s: float = 0.0  # from the zero of time to the first frame, to be added to ``times_s`` or to a given rate's
     stamp: Stamp = Stamp()

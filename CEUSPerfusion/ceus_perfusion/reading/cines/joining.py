@@ -144,6 +144,8 @@ def _check_same_view(first: Clip, clip: Clip) -> None:
         difference = "is of another patient than"
     elif clip.frames.shape != first.frames.shape:
         difference = "has another frame size than"
+    elif clip.grid and first.grid and not clip.grid.is_like(first.grid):
+        difference = "has other voxels, or lies elsewhere, than"
     elif [region.bounds for region in clip.regions] != [region.bounds for region in first.regions]:
         difference = "has another layout or zoom than"
     elif not np.allclose(scales(clip), scales(first), rtol=1e-3, atol=0):

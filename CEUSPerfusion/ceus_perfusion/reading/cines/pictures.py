@@ -1,6 +1,5 @@
 """Frames stored as one picture each, or as an animated picture."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from ..levels import White, find_white, luminance, to_uint8
 from ..limits import check_size, parsing
 from ..stacks import read_stack
 from .frames import Clip, as_rgb, aspect_of, digest_files
+from .numbering import frame_numbers, one_series
 from .series import displayed, read_series
 
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF", "PPM")
@@ -107,14 +107,9 @@ class PictureFrames(Frames):
             return picture_values(path, image)
 
 
-def natural_order(path: Path) -> list[tuple[float, str]]:
-    """frame2 before frame10."""
-    return [(int(digits or -1), text) for digits, text in re.findall(r"(\d*)(\D*)", str(path).casefold())]
-
-
 def read_pictures(paths: Sequence[Path], are_timed: bool) -> Clip:
     """The numbered pictures among ``paths``: a mask or a screenshot saved beside them is not a frame."""
-    chosen = _one_series(paths)
+    chosen = one_series(paths, "pictures")
     with parsing(chosen[0], "a picture"):
         is_stack = len(chosen) == 1 and is_tiff(chosen[0])
     if is_stack:
@@ -125,40 +120,6 @@ def read_pictures(paths: Sequence[Path], are_timed: bool) -> Clip:
         frames,
         str(chosen[0].parent if len(chosen) > 1 else chosen[0]),
         pixel_aspect=frames.pixel_aspect,
-        frame_numbers=_frame_numbers(chosen, are_timed),
+        frame_numbers=frame_numbers(chosen, are_timed, "pictures"),
         warnings=(f"{left_out} pictures are not named like the frames, and were left out.",) if left_out else (),
     )
-
-
-def _one_series(paths: Sequence[Path]) -> list[Path]:
-    by_pattern: dict[str, list[Path]] = {}
-    for path in sorted(paths, key=natural_order):
-        by_pattern.setdefault(re.sub(r"\d+", "#", path.name.casefold()), []).append(path)
-    frames, *others = sorted(by_pattern.values(), key=len, reverse=True)
-    most_strays = max(1, len(frames) // 4) if len(frames) > 1 else 0
-    if others and len(others[0]) > most_strays:
-        raise _several_series(frames[0], others[0][0])
-    return frames
-
-
-def _several_series(first: Path, other: Path) -> InputError:
-    return InputError(
-        f"{first.parent} holds more than one series of pictures, such as {first.name} and {other.name}. "
-        "Keep one cine's numbered frames in a folder of their own."
-    )
-
-
-def _frame_numbers(paths: Sequence[Path], are_timed: bool) -> np.ndarray | None:
-    """The number in the names that counts the frames. Two that share that job are two axes, as in t03_c2.png."""
-    numbers = np.array([re.findall(r"\d+", path.stem) for path in paths], float)
-    changing = np.flatnonzero(np.ptp(numbers, axis=0))
-    counters = [place for place in changing if (np.diff(numbers[:, place]) > 0).all()]
-    if counters:
-        return numbers[:, counters[0]]
-    if len(changing) > 1:
-        between = "".join(re.split(r"\d+", paths[0].stem)[changing[0] + 1 : changing[-1] + 1])
-        is_clock = not re.search(r"[^\W_]", between) and (between == "." or len(changing) > 2 or are_timed)
-        if not is_clock:
-            scarcer = min(changing, key=lambda place: len(set(numbers[:, place])))
-            raise _several_series(paths[0], paths[int(np.argmax(numbers[:, scarcer] != numbers[0, scarcer]))])
-    return None

@@ -20,20 +20,25 @@ def contrast_pixels(panes: Sequence[Pane], scanned: np.ndarray) -> np.ndarray:
     return shown
 
 
+def _level(frame: np.ndarray, shown: np.ndarray) -> float:
+    columns = frame.shape[-1]  # OpenCV takes a volume as one tall picture
+    return cv2.mean(frame.reshape(-1, columns), shown.reshape(-1, columns))[0]
+
+
 def brightest(frames: Frames, shown: np.ndarray, progress: Progress) -> int:
     levels = []
     for frame in frames.stream(range(frames.count)):
-        levels.append(cv2.mean(frame, shown)[0])
+        levels.append(_level(frame, shown))
         progress("Reading", 0.8 + 0.2 * len(levels) / frames.count)
     return int(np.argmax(levels))
 
 
 def brightest_but_flashes(frames: Frames, indices: list[int], sample: Sequence[np.ndarray], shown: np.ndarray) -> int:
     """A flash starts at once and leaves no more than was there before. No time is used, so --fps moves nothing."""
-    levels = np.array([cv2.mean(frame, shown)[0] for frame in sample])
+    levels = np.array([_level(frame, shown) for frame in sample])
 
     def level_at(index: int) -> float:
-        return cv2.mean(frames[index], shown)[0]
+        return _level(frames[index], shown)
 
     def is_flash(place: int) -> bool:
         level = levels[place]

@@ -6,11 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ... import SIMULATOR
 from ...errors import InputError
 from ...formats import TIFF_SUFFIXES, has_suffix
+from ..cine import Frames
 from ..limits import not_a_plane
 from ..stacks import Stack, read_stack
 from ..units import index_times_s
+from ..volumes.files import space_of
+from ..volumes.frames import VolumeFrames
 from .frames import ArrayFrames, Clip, aspect_of, spacing_of
 
 _SLICES_AS_FRAMES = "The file calls its images slices and gives them no thickness, so they are taken as frames in time."
@@ -42,13 +46,22 @@ def read_series(path: Path) -> Clip:
     stack = read_stack(path)
     if stack.lists_channels:
         raise InputError(f"{path} holds {stack.count} channels, not frames in time. Save one channel's series.")
-    if stack.slices > 1 and (stack.count > 1 or stack.slices_are_space):
-        raise not_a_plane(path, stack.slices, stack.count)
-    frames = ArrayFrames(_Images(stack), str(path), [path] if has_suffix(path, TIFF_SUFFIXES) else [])
+    frames: Frames
+    grid = None
+    if stack.slices > 1 and stack.count > 1:
+        space = space_of(path, stack)
+        grid = space.grid
+        # A detached header says nothing of the voxels, so it does not identify them.
+        frames = VolumeFrames(stack.count, space.volume, str(path), [] if path.suffix == ".nhdr" else [path])
+        frames.is_simulated = stack.fields.get("Manufacturer") == SIMULATOR
+    elif stack.slices > 1 and stack.slices_are_space:
+        raise not_a_plane(path, stack.slices, 1)
+    else:
+        frames = ArrayFrames(_Images(stack), str(path), [path] if has_suffix(path, TIFF_SUFFIXES) else [])
     times_s = None if stack.index is None else index_times_s(stack.index, stack.index_unit)
     counts_frames = times_s is None and stack.index is not None and frames.count > 1
     warnings = stack.warnings
-    if stack.slices > 1 and times_s is None:
+    if stack.slices > 1 and grid is None and times_s is None:
         warnings += (_SLICES_AS_FRAMES,)
     return Clip(
         frames,
@@ -57,6 +70,7 @@ def read_series(path: Path) -> Clip:
         "the header",
         spacing_mm=spacing_of(stack.spacing_mm or ()),
         pixel_aspect=aspect_of(stack.pixel_aspect, 1),
+        grid=grid,
         frame_numbers=stack.index if counts_frames else None,
         warnings=warnings,
         times_warnings=(_INDEX_COUNTS,) if counts_frames and stack.index_unit in ("s", "sec") else (),

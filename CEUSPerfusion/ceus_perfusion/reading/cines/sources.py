@@ -23,10 +23,14 @@ from ...progress import Progress, silent
 from ...settings import DEFAULTS, Settings
 from ..cine import Cine
 from ..limits import check_file, parsing
+from ..stacks import read_stack
+from ..volumes.files import read_volume_files
 from .describe import describe_clip
 from .frames import Clip
 from .joining import join_clips
-from .pictures import natural_order, read_pictures
+from .numbering import natural_order
+from .pairing import with_b_mode
+from .pictures import read_pictures
 from .series import read_series
 from .video import read_video
 
@@ -45,7 +49,8 @@ def read_cine(
     ----------
     paths : path or sequence of paths
         A DICOM file, a video, a NRRD, NIfTI or TIFF series, a picture or a folder. Several are the clips of one
-        acquisition. For an array, see `cine_from_array`.
+        acquisition. A 4D file, a folder of 3D files and Enhanced US Volume DICOM are series of volumes. For an
+        array, see `cine_from_array`.
     settings : Settings, optional
         The settings as one value, which keywords override.
     progress : callable, optional
@@ -55,7 +60,9 @@ def read_cine(
     times : path, optional
         A table with a column ``time_s`` and one row for each frame.
     spacing : float or (float, float), optional
-        A pixel's side in mm, or its height and width.
+        A pixel's side in mm, or its height and width. For volumes, the step between slices comes first.
+    b_mode : path, optional
+        The B-mode series that goes with a contrast series, frame for frame.
     contrast_pane : {"left", "right", "top", "bottom", "whole"} or (x, y, width, height), optional
         By default, the pane that enhances.
     reference_frame : int, optional
@@ -77,12 +84,29 @@ def read_cine(
     if not given:
         raise InputError(f"No cine was given. {_GIVE_A_CINE}")
     progress("Reading", 0.0)
+    cine = _read(given, settings, progress)
+    if settings.b_mode is None:
+        return cine
+    # Only its pixels and its geometry are used, so it needs no times.
+    plain = replace(DEFAULTS, contrast_pane="whole", reference_frame=0)
+    return with_b_mode(cine, _read([settings.b_mode], plain, progress))
+
+
+def _read(given: Sequence[Path], settings: Settings, progress: Progress) -> Cine:
     are_timed = bool(settings.times)
     if len(given) > 1 and all(has_suffix(path, PICTURE_SUFFIXES) and path.is_file() for path in given):
         clips = [read_pictures(given, are_timed)]
+    elif len(given) > 1 and all(has_suffix(path, STACK_SUFFIXES) for path in given) and _is_one_volume(given[0]):
+        clips = [read_volume_files(given, are_timed)]
     else:
         clips = [clip for path in given for clip in _clips(path, are_timed)]
     return describe_clip(join_clips(clips, settings), settings, progress)
+
+
+def _is_one_volume(path: Path) -> bool:
+    check_file(path)
+    stack = read_stack(path)
+    return stack.count == 1 and stack.slices_are_space
 
 
 def _clips(path: Path, are_timed: bool) -> list[Clip]:
@@ -122,12 +146,15 @@ def _folder_clips(folder: Path, are_timed: bool) -> list[Clip]:
     has_dicom_frames = len(clips) >= max(len(pictures), 1) and not videos
     if has_dicom_cine or has_dicom_frames:
         return _noting_left_out(clips, videos, pictures)
+    stacks = [path for path in others if has_suffix(path, STACK_SUFFIXES)]
+    if len(stacks) > len(pictures) and not videos:
+        if len(stacks) == 1:
+            raise InputError(f"{folder} holds one NRRD or NIfTI file. Give that file.")
+        return [read_volume_files(stacks, are_timed)]
     if videos and len(pictures) <= _MOST_STILLS:
         return [read_video(path) for path in videos]
     if pictures:
         return _noting_left_out([read_pictures(pictures, are_timed)], videos, [])
-    if any(has_suffix(path, STACK_SUFFIXES) for path in others):
-        raise InputError(f"{folder} holds NRRD or NIfTI files, which are not read by the folder. Give one file.")
     return _dicom_clips(folder, _files(folder, "*/*") + _files(folder, "*/*/*") + _files(folder, "*/*/*/*"))
 
 

@@ -18,7 +18,7 @@ class Segment:
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    shape: tuple[int, int]
+    shape: tuple[int, ...]
     segments: dict[int, Segment]  # by label; none is empty
     frame: int | None = None  # that it says it was drawn on
     slices: int = 1

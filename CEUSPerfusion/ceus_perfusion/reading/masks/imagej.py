@@ -20,7 +20,7 @@ _AUTOMATIC_NAME = re.compile(r"\d{4,}(-\d+)+|[0-9a-f-]{36}")  # its place, or a 
 _POINTS_PER_SPLINE_PIECE = 16
 
 
-def read_imagej(path: Path, shape: tuple[int, int]) -> Drawing:
+def read_imagej(path: Path, shape: tuple[int, ...]) -> Drawing:
     """``shape`` is the whole frame's."""
     saved = [ImagejRoi.frombytes(data) for data in _contents(path)]
     rois = [roi for roi in saved if roi.subtype not in _REMARKS]
@@ -62,7 +62,7 @@ def _check_limits(path: Path, count: int, size_bytes: int) -> None:
         raise InputError(f"{path} is past the limit of {MAX_REGIONS} ROIs in {MAX_OUTLINE_BYTES >> 20} MiB.")
 
 
-def _area(roi: ImagejRoi, shape: tuple[int, int]) -> np.ndarray:
+def _area(roi: ImagejRoi, shape: tuple[int, ...]) -> np.ndarray:
     """The pixels whose centres are inside. ImageJ's whole coordinates are the corners of pixels."""
     is_box = roi.roitype in (ROI_TYPE.OVAL, ROI_TYPE.RECT) and roi.multi_coordinates is None
     if not is_box:
@@ -97,7 +97,7 @@ def _closed_spline(knots: np.ndarray) -> np.ndarray:
     return CubicSpline(places, knots, bc_type="periodic")(along)
 
 
-def _enclosed(outlines: list[np.ndarray], shape: tuple[int, int]) -> np.ndarray:
+def _enclosed(outlines: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
     """By the even-odd rule, so that a composite ROI keeps its holes."""
     starts = np.concatenate(outlines)
     ends = np.concatenate([np.roll(outline, -1, axis=0) for outline in outlines])
@@ -112,7 +112,7 @@ def _enclosed(outlines: list[np.ndarray], shape: tuple[int, int]) -> np.ndarray:
     return inside
 
 
-def _stroke(roi: ImagejRoi, shape: tuple[int, int]) -> np.ndarray:
+def _stroke(roi: ImagejRoi, shape: tuple[int, ...]) -> np.ndarray:
     canvas = np.zeros(shape, np.uint8)
     points = np.rint(np.concatenate(_outlines(roi))).astype(np.int32)
     pieces = [np.array([point, point]) for point in points] if roi.roitype == ROI_TYPE.POINT else [points]

@@ -26,7 +26,7 @@ _LINE_WIDTH_PX = 10
 _POINT_RADIUS_PX = 5
 
 
-def read_labelme(path: Path, frame_shape: tuple[int, int]) -> Drawing:
+def read_labelme(path: Path, frame_shape: tuple[int, ...]) -> Drawing:
     """The shapes of one label are one region."""
     if path.stat().st_size > MAX_OUTLINE_BYTES:
         raise InputError(f"{path} is past the limit of {MAX_OUTLINE_BYTES >> 20} MiB. Save it without the image data.")
@@ -63,7 +63,7 @@ def _frame(path: Path, document: dict[str, Any]) -> int | None:
         return stated_frame(image.info)
 
 
-def _painted(shapes: list[Shape], size: tuple[int, int]) -> np.ndarray:
+def _painted(shapes: list[Shape], size: tuple[int, ...]) -> np.ndarray:
     canvas = Image.new("1", size[::-1])
     draw = ImageDraw.Draw(canvas)
     for shape in shapes:

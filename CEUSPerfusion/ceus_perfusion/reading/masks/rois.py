@@ -14,6 +14,7 @@ from ..limits import parsing
 from ..screen.twins import to_pane
 from .drawings import Drawing, rim_share
 from .sources import array_drawing, read_drawing
+from .volumes import volume_drawing
 
 type MaskLike = ArrayLike | str | os.PathLike[str]
 
@@ -92,11 +93,12 @@ def read_scribbles(mask: MaskLike, cine: Cine, pane: Pane) -> tuple[np.ndarray, 
 
 def _drawing(mask: MaskLike, cine: Cine) -> tuple[str, Drawing]:
     """What refusals call the mask, and its drawing, which fits the cine."""
-    if isinstance(mask, str | os.PathLike):
-        source = os.fspath(mask)
+    source = os.fspath(mask) if isinstance(mask, str | os.PathLike) else "The mask"
+    if cine.is_volume:
+        drawing = volume_drawing(source, mask, cine)
+    elif isinstance(mask, str | os.PathLike):
         drawing = read_drawing(Path(mask), cine.frames.shape)
     else:
-        source = "The mask"
         drawing = array_drawing(source, mask, cine.frames.count)
     if drawing.slices not in (1, cine.frames.count):
         raise InputError(
@@ -114,7 +116,7 @@ def _drawing(mask: MaskLike, cine: Cine) -> tuple[str, Drawing]:
     return source, drawing
 
 
-def _check_size(source: str, shape: tuple[int, int], cine: Cine) -> None:
+def _check_size(source: str, shape: tuple[int, ...], cine: Cine) -> None:
     fitting = [cine.frames.shape, *(pane.shape for pane in cine.panes)]
     if shape in fitting:
         return

@@ -26,11 +26,24 @@ def drawn_on_several(name: object, slices: int) -> InputError:
     return InputError(f"{name} is drawn on {slices} slices. Give a 2D mask, drawn on the reference frame.")
 
 
-def read_segmentation(path: Path, stack: Stack) -> Drawing:
+def listed_segments(path: Path, stack: Stack) -> list[tuple[str, int, int]]:
+    """Each one's name, layer and label."""
     fields = stack.fields
     count = sum(bool(re.fullmatch(r"Segment\d+_ID", key)) for key in fields)
     if max(count, stack.count) > MAX_REGIONS:
         raise InputError(f"{path} has over {MAX_REGIONS} segments. Keep those that are to be measured.")
+    listed = []
+    for index in range(count):
+        unstated_layer = 0 if "Segment0_Layer" in fields else min(index, stack.count - 1)  # old files have one each
+        layer = int(fields.get(f"Segment{index}_Layer", unstated_layer))
+        label = int(fields.get(f"Segment{index}_LabelValue", 1))
+        listed.append((fields.get(f"Segment{index}_Name", "").strip(), layer, label))
+    return listed
+
+
+def read_segmentation(path: Path, stack: Stack) -> Drawing:
+    fields = stack.fields
+    listed = listed_segments(path, stack)
     # Both are by column, row and slice of the image that was drawn on.
     corner = np.array(fields.get("Segmentation_ReferenceImageExtentOffset", "0 0 0").split(), int)
     size = np.array([*stack.shape[::-1], stack.slices])
@@ -43,28 +56,25 @@ def read_segmentation(path: Path, stack: Stack) -> Drawing:
     own_slice = _drawn_slice(path, stack)
     segments = {}
     empty = 0
-    for index in range(count):
-        unstated_layer = 0 if "Segment0_Layer" in fields else min(index, stack.count - 1)  # old files have one each
-        layer = int(fields.get(f"Segment{index}_Layer", unstated_layer))
-        label = int(fields.get(f"Segment{index}_LabelValue", 1))
+    for number, (name, layer, label) in enumerate(listed, 1):
         cropped = stack.image(layer, own_slice)[..., 0] == label
         if cropped.any():
             pixels = partial(_uncropped, cropped, corner[1::-1], (rows, columns))
-            segments[index + 1] = Segment(pixels, fields.get(f"Segment{index}_Name", "").strip())
+            segments[number] = Segment(pixels, name)
         else:
             empty += 1
-    frame = int(corner[2]) + own_slice if slices > 1 else _tagged_frame(stack)
+    frame = int(corner[2]) + own_slice if slices > 1 else tagged_frame(stack)
     warnings = (f"{empty} of the mask's segments are empty, and were left out.",) if empty else ()
     return Drawing((rows, columns), segments, frame, slices, warnings=warnings)
 
 
-def _tagged_frame(stack: Stack) -> int | None:
+def tagged_frame(stack: Stack) -> int | None:
     """Slicer saves a segment's tags, but no field of ours."""
     tag = re.search(rf"(?:^|\|){FRAME_KEY}:(\d+)", stack.fields.get("Segment0_Tags", ""))
     return int(tag[1]) if tag else stated_frame(stack.fields)
 
 
-def _uncropped(cropped: np.ndarray, corner: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+def _uncropped(cropped: np.ndarray, corner: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     places = np.argwhere(cropped) + corner
     is_inside = ((places >= 0) & (places < shape)).all(axis=1)
     pixels = np.zeros(shape, bool)

@@ -28,7 +28,7 @@ from .segmentation import drawn_on_several, read_segmentation
 _GIVE_A_MASK = "Give a PNG, TIFF, NRRD or NIfTI mask, or Slicer's, ImageJ's or LabelMe's own file."
 
 
-def read_drawing(path: Path, frame_shape: tuple[int, int]) -> Drawing:
+def read_drawing(path: Path, frame_shape: tuple[int, ...]) -> Drawing:
     """``frame_shape`` is for outlines that do not state their image's size."""
     check_file(path)
     if has_suffix(path, IMAGEJ_ROI_SUFFIXES):

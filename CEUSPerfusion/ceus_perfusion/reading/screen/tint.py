@@ -24,6 +24,8 @@ class Tint:
 
 
 def find_tint(cine: Cine, colour_bar: tuple[int, int, int, int] | None = None) -> Tint:
+    if cine.is_volume:
+        return Tint()
     chosen = np.unique([cine.reference_frame, *np.linspace(0, cine.frames.count - 1, 3).astype(int)])
     screens = [cine.frames.colour(int(index)) for index in chosen]
     pane = cine.b_mode if cine.is_still and cine.b_mode and len(cine.panes) == 1 else cine.contrast

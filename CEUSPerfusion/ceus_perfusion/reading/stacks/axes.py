@@ -7,7 +7,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
@@ -15,6 +15,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..limits import MAX_SERIES_BYTES, check_size, cut_short
+from .space import Space, grid_of, volume_reader
 from .stack import Stack
 
 _TIGHTEST_DEFLATE = 1100  # no gzip stream unpacks to more than this many times its size
@@ -28,6 +29,7 @@ class Axis:
     step: tuple[float, ...] = ()  # from one pixel to the next, in left-posterior-superior coordinates
     index: np.ndarray | None = None
     index_unit: str = ""
+    has_direction: bool = True  # or its step is only a length
 
     @property
     def length(self) -> float:
@@ -68,7 +70,11 @@ def find_places(path: Path, axes: Sequence[Axis], dtype: np.dtype) -> Places:
     lists += deeper[1:]
     if len(lists) > 1:
         raise InputError(f"{path} has several channels or lists besides its time axis. Save one channel's series.")
-    check_size(path, math.prod(axes[place].size for place in lists + deeper[:1]), (axes[row].size, axes[column].size))
+    if lists and deeper:
+        check_size(path, axes[lists[0]].size, (axes[deeper[0]].size, axes[row].size, axes[column].size))
+    else:
+        count = math.prod(axes[place].size for place in lists + deeper)
+        check_size(path, count, (axes[row].size, axes[column].size))
     if stored_bytes(axes, dtype) > MAX_SERIES_BYTES:
         raise InputError(f"{path} claims more than the limit of {MAX_SERIES_BYTES >> 30} GiB. Export a shorter clip.")
     return Places(next(iter(lists), None), next(iter(deeper), None), row, column, colour)
@@ -138,8 +144,34 @@ def arrange(pixels: Pixels, axes: Sequence[Axis], places: Places, origin: np.nda
         index=listed.index,
         index_unit=listed.index_unit,
         spacing_mm=(rows.length * unit_mm, columns.length * unit_mm) if has_size else None,
+        space=_space(pixels, axes, places, origin, unit_mm),
         warnings=pixels.warnings,
     )
+
+
+def _space(pixels: Pixels, axes: Sequence[Axis], places: Places, origin: np.ndarray, unit_mm: float) -> Space | None:
+    spatial = [place for place, axis in enumerate(axes) if axis.kind == "space" and place != places.listed]
+    if len(spatial) < 3 or places.colour is not None or any(axes[place].size > 1 for place in spatial[3:]):
+        return None
+    shape = tuple(axes[place].size for place in reversed(spatial[:3]))
+    affine = np.eye(4)
+    for column, place in enumerate(spatial[:3]):
+        axis = axes[place]
+        affine[:3, column] = axis.step[:3] if axis.has_direction else axis.length * affine[:3, column]
+    affine[: len(origin), 3] = origin
+    grid = grid_of(shape, affine)
+    if math.isnan(unit_mm):
+        grid = replace(grid, unit="px")
+    else:
+        affine[:3] *= unit_mm
+
+    def mapped() -> np.ndarray:
+        values = pixels.array().T
+        if places.listed is not None:
+            values = np.moveaxis(values, len(axes) - 1 - places.listed, 0)
+        return values.reshape(-1, *shape)
+
+    return Space(grid, volume_reader(mapped))
 
 
 def _screen_order(step: float, size: int, start: float) -> slice:

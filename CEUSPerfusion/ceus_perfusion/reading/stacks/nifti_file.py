@@ -1,6 +1,7 @@
 """NIfTI-1 and NIfTI-2: three axes of space, then time, then channels."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -37,12 +38,17 @@ def read_nifti(path: Path) -> Stack:
         dtype = np.dtype(np.uint8)
     places = find_places(path, axes, dtype)
     pixels = map_pixels(path, axes, dtype, stored.offset, 0 if path.suffix.lower() == ".gz" else None)
-    stack = arrange(pixels, axes, places, affine[:2, 3], _MILLIMETRES_PER.get(space_unit, 1.0))
+    stack = arrange(pixels, axes, places, affine[:3, 3], _MILLIMETRES_PER.get(space_unit, 1.0))
     slope, intercept = float(stored.slope), float(stored.inter)
     if (slope, intercept) == (1, 0):
         return stack
-    # A writer that packs 0 to 255 into integers leaves them a rounding error outside that range.
-    return replace(stack, image=lambda *place: np.round(stack.image(*place) * slope + intercept, 4))
+
+    def rescaled(read: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+        # A writer that packs 0 to 255 into integers leaves them a rounding error outside that range.
+        return lambda *place: np.round(read(*place) * slope + intercept, 4)
+
+    space = stack.space and replace(stack.space, volume=rescaled(stack.space.volume))
+    return replace(stack, image=rescaled(stack.image), space=space)
 
 
 def _affine(nifti: Any) -> np.ndarray:

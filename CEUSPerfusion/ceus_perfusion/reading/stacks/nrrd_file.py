@@ -42,7 +42,8 @@ def read_nrrd(path: Path) -> Stack:
         else:
             _check_data_file(path, header)
             pixels = Pixels(nrrd.read_data(header, file, str(path)).view)
-    origin = np.nan_to_num(header.get("space origin", np.zeros(2))[:2]) * _signs_to_lps(header)
+    origin = np.nan_to_num(header.get("space origin", np.zeros(3))[:3])
+    origin[:2] *= _signs_to_lps(header)
     unit = header["space units"][0] if header.get("space units") else _of_axis(header, "units", places.column, "")
     unit_mm = MILLIMETRES_PER.get(unit or "mm", math.nan)
     return replace(arrange(pixels, axes, places, origin, unit_mm), fields=header)
@@ -88,7 +89,9 @@ def _axis(header: Header, place: int) -> Axis:
         return Axis(size, "list", index=_index(header, place), index_unit=unit)
     if has_direction:
         return Axis(size, step=(*(step[:2] * _signs_to_lps(header)), *step[2:]))
-    return Axis(size, step=(0, 0, np.nan_to_num(_of_axis(header, "spacings", place, 1.0), nan=1.0)))
+    return Axis(
+        size, step=(0, 0, np.nan_to_num(_of_axis(header, "spacings", place, 1.0), nan=1.0)), has_direction=False
+    )
 
 
 def _index(header: Header, place: int) -> np.ndarray | None:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .space import Space
+
 
 @dataclass(frozen=True, eq=False)
 class Stack:
@@ -25,4 +27,5 @@ class Stack:
     palette: np.ndarray | None = None  # the uint8 RGB that each stored value is shown in
     is_inverted: bool = False  # 0 is shown white
     fields: Mapping[str, Any] = field(default_factory=dict)  # a NRRD's header
+    space: Space | None = None  # where the file has three axes of space, and one value in each voxel
     warnings: tuple[str, ...] = ()

@@ -1,0 +1,53 @@
+"""Linear interpolation in a volume, by OpenCV's for planes, which is ten times as fast as SciPy's for volumes."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from .region import Region
+
+_VOXELS_PER_SLAB = 2**16  # so that all the work on one stays in the processor's cache
+_MOST_ROWS = 2**15 - 2  # that OpenCV's remap takes
+
+
+def resample_volume(
+    volume: np.ndarray, region: Region, positions_of: Callable[[Region], np.ndarray], outside: float = 0.0
+) -> np.ndarray:
+    """``positions_of`` gives, for a part of the region, one float32 image of the volume's indices for each axis."""
+    rimmed = np.pad(volume, ((1, 2), (1, 1), (0, 0)), constant_values=outside)
+    result = np.empty(region.shape, volume.dtype)
+    slices, rows, columns = region.shape
+    per_slab = max(1, min(_VOXELS_PER_SLAB // (rows * columns), _MOST_ROWS // rows))
+    for first in range(0, slices, per_slab):
+        target = result[first : first + per_slab]
+        slab = Region((region.start[0] + first, *region.start[1:]), target.shape)
+        positions = positions_of(slab).reshape(3, -1, columns)
+        values = _interpolated(rimmed, positions, outside)
+        target[:] = (values if volume.dtype.kind == "f" else np.rint(values)).reshape(target.shape)
+    return result
+
+
+def _interpolated(rimmed: np.ndarray, positions: np.ndarray, outside: float) -> np.ndarray:
+    """With the slices laid one under another, a point is looked up in the slice before it and in the one after."""
+    slices, rows, columns = rimmed.shape
+    depth = np.clip(positions[0] + 1, 0, slices - 2)
+    before = np.floor(depth)
+    share = depth - before
+    row = np.clip(positions[1] + 1, 0, rows - 1)
+    lowest = int(before.min())
+    highest = int(before.max())
+    per_picture = _MOST_ROWS // rows
+    for first in range(lowest, highest + 1, per_picture):
+        stop = min(first + per_picture, highest + 1)
+        tall_row = (before - first) * rows + row
+        near, far = (
+            cv2.remap(part.reshape(-1, columns), positions[2], tall_row, cv2.INTER_LINEAR, borderValue=outside)
+            for part in (rimmed[first:stop], rimmed[first + 1 : stop + 1])
+        )
+        blend = near * (1 - share) + far * share
+        if first == lowest:
+            values = blend
+        else:
+            np.copyto(values, blend, where=before >= first)
+    return values
