@@ -69,6 +69,7 @@ _MARKERS = (
     Marker("measured_peak", "Measured peak", "{}"),
     Marker("measured_ttp", "Measured time to peak", "s", is_moment=True),
     Marker("measured_auc", "Measured area", "{} s"),
+    Marker("accumulation", "Accumulation image", "grey level"),
     Marker("perfused_fraction", "Perfused fraction", "1"),
     Marker("dispersion", "Correlation with the surroundings (high is little dispersion)", "1"),
     Marker("malignancy", "Probability of malignancy", "1"),
