@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import slicer
 from results import run, save_mask
@@ -6,11 +7,13 @@ from results import run, save_mask
 from ceus_perfusion import InputError, read_cine
 from ceus_perfusion.errors import Cancelled
 from ceus_perfusion.scene import CEUSPerfusionLogic
-from ceus_perfusion.scene.scenarios import SCENARIOS
+from ceus_perfusion.scene.scenarios import SCENARIOS, a_cohort_trains_a_model_that_scores_a_new_case
 from ceus_perfusion.writing.images import write_image
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS)
+@pytest.mark.parametrize(
+    "scenario", [each for each in SCENARIOS if each is not a_cohort_trains_a_model_that_scores_a_new_case]
+)
 def test_the_self_test_passes_on_slicer_core(scenario, tmp_path, capfd):
     scenario(CEUSPerfusionLogic(), tmp_path)
     assert capfd.readouterr().err == ""
@@ -116,6 +119,23 @@ def test_tables_and_visits_are_analysed_from_the_logic(logic, simulated, tmp_pat
     assert "roi_mean" in logic.fit_table(tmp_path / "visit" / "tic.csv", tmp_path / "fit").markers["curve"]
     assert set(logic.compare(tmp_path / "visit", tmp_path / "visit", tmp_path / "both").table["change"]) == {0}
     assert logic.summary_table().GetCellText(0, 1) == "peak"
+
+
+def test_a_cohort_trains_models_of_any_classes_and_covariates_that_score_a_study_with_their_settings(logic, tmp_path):
+    a_cohort_trains_a_model_that_scores_a_new_case(logic, tmp_path)
+    voxels = pd.read_csv(tmp_path / "cohort" / "voxels.csv").iloc[::20]
+    voxels["response"] = voxels.pop("label").map({"benign": "none", "malignant": "a lot"})
+    voxels["age"] = voxels.patient.str[-1].astype(int) + 50
+    voxels.to_csv(tmp_path / "voxels.csv", index=False)
+    question = {"outcome": "response", "positive": "a lot", "covariates": "age", "classifier": "logistic"}
+    model = logic.train(tmp_path / "voxels.csv", "voxel", tmp_path / "model", **question).model_path
+    study = logic.load_cine(tmp_path / "cines" / "sim001" / "cine.dcm", dynamic_range=50, interval=3)
+    logic.load_roi(study, tmp_path / "cines" / "sim001" / "roi.nrrd")
+    prediction = logic.predict(model, study, tmp_path / "score", covariates={"age": "51"})
+    (role,) = study.roles("map ")
+    assert study.get(role).GetDescription() == "Probability of a lot\n(simulated model)"
+    np.testing.assert_array_equal(values(study.get(role)), prediction.malignancy)
+    assert study.settings.given() == {"dynamic_range": 50, "interval": 3}
 
 
 def test_a_still_is_outlined_measured_and_added_to_a_cohort(logic, simulated, tmp_path):

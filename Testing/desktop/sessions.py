@@ -542,6 +542,67 @@ def real_clips(folder):
         picture(folder, name)
 
 
+def tutorial_pictures(folder):
+    """Those of docs/images. The folder holds a simulated cohort, and one more cine."""
+    import cv2
+
+    from ceus_perfusion.simulation import DEMO
+
+    slicer.util.selectModule("CEUSPerfusion")
+    slicer.util.setDataProbeVisible(False)
+    click("Sample")
+    settle()
+    type_in("study name", "Sample")
+    type_in("dynamic_range", "50")
+    lesion = DEMO.phantom.lesion(panel().study.cine.reference_frame)
+    (edge,), _ = cv2.findContours(lesion.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    stroke("CEUSBMode", edge[::6, 0, ::-1])
+    name_roi(0, "lesion")
+    click("Reference")
+    click("Ellipse")
+    stroke("CEUSBMode", [(92, 12), (120, 30), (160, 56)])
+    click("Compute maps")
+    click("Four maps")
+    find("frame").value = 150
+    settle()
+    point_at(find("messages"))
+    picture(folder, "maps")
+    click("Four maps")
+
+    find("frame").value = 335
+    choose("map", "map status")
+    click("Select frames on the plot")
+    settle()
+    picture(folder, "frames")
+
+    click("Sample")
+    settle()
+    type_in("dynamic_range", "50")
+    click("Inside")
+    stroke("CEUSContrast", ring(128, 128, 34)[8:22])
+    click("Outside")
+    stroke("CEUSBMode", ring(128, 128, 82))
+    click("Measure")
+    settle()
+    picture(folder, "lesion")
+
+    open_with("Open file", folder / "new.dcm")
+    click("Inside")
+    stroke("CEUSContrast", ring(72, 72, 12)[8:22])
+    click("Outside")
+    stroke("CEUSBMode", ring(72, 72, 42))
+    type_in("Manifest", folder / "cines" / "manifest.csv")
+    click("Run the cohort")
+    choose("recipe", "voxel")
+    click("Train")
+    click("Score this case")
+    settle()
+    for row in (0, 1):
+        find("drawings").item(row).setCheckState(qt.Qt.Unchecked)
+        settle()
+    picture(folder, "cohort")
+
+
 def finish(folder, failure):
     if failure:
         ImageGrab.grab().save(folder / "failure.png")

@@ -25,7 +25,7 @@ _FIRST_MAPS = tuple(dict.fromkeys(("ttp", "flow", "peak", "auc", "wash_in", *MAI
 _SHOWN_FOR = {
     Result.MAPS: (nodes.CURVES_CHART, nodes.RESULTS_TABLE),
     Result.LESION: (nodes.HOT_SPOT_CHART, nodes.FEATURES_TABLE),
-    Result.SCORE: (nodes.MALIGNANCY_MAP, nodes.SCORE_TABLE),
+    Result.SCORE: (nodes.SCORE_TABLE,),
 }
 
 
@@ -105,6 +105,8 @@ class ViewSection(Section):
         if not views.layout_is_ours():
             self.session.tell_of_study()
         self.show(*_SHOWN_FOR[result])
+        if result is Result.SCORE:
+            self.show(*filter(nodes.is_probability, self._keys(Kind.MAP)))
         if result is Result.MAPS:
             self.bring_forward()
 

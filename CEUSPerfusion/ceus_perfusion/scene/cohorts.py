@@ -3,6 +3,7 @@
 Their modules are imported by the worker, as loading pandas and scikit-learn would freeze the window.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,8 @@ from ..progress import Progress
 from ..workflows.fit import TableFit
 from ..writing.common import readable_markers
 from . import inputs, lesion, nodes, perfusion, results, segments, tables
-from .display import publish_map
+from .display import publish_probability
+from .nodes import Kind
 from .results import Result
 from .segments import Role
 from .steps import Steps
@@ -146,6 +148,8 @@ def score_study(study: Study, model: Path, out: Path, covariates: Mapping[str, A
 
         trained = read_model(model)
         settings = own_settings.updated(model=None).updated(**trained.settings).given()
+        if not re.search(r"\d", trained.made_with.get("dynamic_range", "")):
+            settings.pop("dynamic_range", None)  # its cases were measured in grey levels, without one
         case: Any
         if trained.needs == "lesion":
             case = measure_lesion(**drawn, progress=progress, **settings)
@@ -157,11 +161,11 @@ def score_study(study: Study, model: Path, out: Path, covariates: Mapping[str, A
         return prediction
 
     result = yield work
-    if result.malignancy is None:
-        study.discard(nodes.MALIGNANCY_MAP)
-    else:
-        remark = "\n(simulated model)" if result.model.simulated else ""
-        publish_map(study, nodes.MALIGNANCY_MAP.name, result.malignancy, "", own_settings, remark)
+    study.discard(*filter(nodes.is_probability, study.keys(Kind.MAP)))
+    classes = result.model.classes
+    mapped = classes[1:] if len(classes) == 2 else classes  # of two, only the positive one
+    for label, values in zip(mapped, result.maps.values(), strict=False):  # a lesion's model has no maps
+        publish_probability(study, label, values, result.model.simulated)
     scores = result.tables["cases"]
     tables.publish_table(study, nodes.SCORE_TABLE, scores, tables.rounded(scores))
     results.note(study, Result.SCORE, digest, result.warnings)

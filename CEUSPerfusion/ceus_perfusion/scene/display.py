@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import cv2
 import numpy as np
 import slicer
 
+from ..core import Quantity
 from ..kinetics.markers import describe
 from ..reading.cine import Pane
 from ..settings import Settings
@@ -15,6 +17,7 @@ from ..writing.common import marker_title, with_unit
 from ..writing.pictures import CLASS_COLOURS, display_range
 from ..writing.ucum import ucum_code
 from . import nodes
+from .nodes import Key
 from .study import Study
 from .volumes import array_of, ijk_to_ras, set_pixels
 
@@ -40,20 +43,40 @@ def show_as_pane(volume: Any, pane: Pane) -> None:
     display.SetWindowLevelMinMax(0, 255)
 
 
-def publish_map(
-    study: Study, name: str, values: np.ndarray, signal_unit: str, settings: Settings, remark: str = ""
+def publish_map(study: Study, name: str, values: np.ndarray, signal_unit: str, settings: Settings) -> Any:
+    """A marker's map. ``settings`` are those that it was computed with."""
+    title = marker_title(name, settings.scale, settings.model)
+    return _publish(
+        study, nodes.of_map(name), values, replace(describe(name, settings.model), title=title), signal_unit
+    )
+
+
+def publish_probability(study: Study, label: str, values: np.ndarray, is_simulated: bool) -> Any:
+    """The map of one class of a voxel model."""
+    key = nodes.of_probability(label)
+    title = f"Probability of {key.name if key == nodes.MALIGNANCY_MAP else label}"
+    if is_simulated:
+        title += "\n(simulated model)"
+    return _publish(study, key, values, Quantity(key.name, title, "1"), "", limits=(0, 1))
+
+
+def _publish(
+    study: Study,
+    key: Key,
+    values: np.ndarray,
+    quantity: Quantity,
+    signal_unit: str,
+    limits: tuple[float, float] | None = None,
 ) -> Any:
     """A palette stays as the user set it, and so does a range while the unit is the same."""
-    key = nodes.of_map(name)
     is_new = study.get(key) is None
     volume = study.ensure(key)
-    quantity = describe(name, settings.model)
     unit = quantity.unit(signal_unit)
     keeps_range = not is_new and volume.GetAttribute(_UNIT) == unit and not has_automatic_range(volume)
 
     set_pixels(volume, values, ijk_to_ras(study.cine, study.cine.contrast))
     volume.SetAttribute(_UNIT, unit)
-    volume.SetDescription(with_unit(marker_title(name, settings.scale, settings.model) + remark, unit))
+    volume.SetDescription(with_unit(quantity.title, unit))
     coded_unit = slicer.vtkCodedEntry()
     coded_unit.SetValueSchemeMeaning(ucum_code(quantity, signal_unit), "UCUM", unit)
     volume.SetVoxelValueUnits(coded_unit)
@@ -64,15 +87,15 @@ def publish_map(
         display.SetInterpolate(False)
         display.SetThreshold(-1e30, 1e30)
         display.ApplyThresholdOn()
-    if classes := quantity.codes:
-        _show_classes(volume, name, classes)
+    if quantity.codes:
+        _show_classes(volume, key.name, quantity.codes)
         return volume
     if is_new:
         set_palette(volume, next(iter(PALETTES)))
     with slicer.util.NodeModify(_legend_of(volume)) as legend:
         legend.SetTitleText(volume.GetDescription())
         if not keeps_range:
-            set_automatic_range(volume, (0, 1) if key == nodes.MALIGNANCY_MAP else None)
+            set_automatic_range(volume, limits)
     return volume
 
 

@@ -254,7 +254,10 @@ class CEUSPerfusionLogic:
         covariates: Mapping[str, Any] | None = None,
         progress: Progress = silent,
     ) -> "Prediction":
-        """Score a feature table, a case's folder or a study. For a study, a voxel model adds "map malignancy"."""
+        """Score a feature table, a case's folder or a study, which is measured as the model's cases were.
+
+        A voxel model adds "map malignancy" or, of other classes, "map probability_CLASS".
+        """
         if isinstance(source, Study):
             return run(cohorts.score_study(source, Path(model), Path(out), covariates), progress)
         return run(cohorts.score_table(self.scene, Path(source), Path(model), Path(out), covariates), progress)

@@ -2,6 +2,9 @@
 
 from enum import Enum
 from typing import NamedTuple
+from urllib.parse import quote
+
+_PROBABILITY = "probability_"
 
 
 class Kind(Enum):
@@ -42,6 +45,15 @@ def of_pane(kind: Kind, index: int) -> Key:
 
 def of_map(marker: str) -> Key:
     return Key(Kind.MAP, marker)
+
+
+def of_probability(label: str) -> Key:
+    """The map of a class, whose name is the user's. MRML takes only some characters in a role."""
+    return MALIGNANCY_MAP if label == "malignant" else of_map(_PROBABILITY + quote(label, safe="").replace("%", "_"))
+
+
+def is_probability(key: Key) -> bool:
+    return key == MALIGNANCY_MAP or key.name.startswith(_PROBABILITY)
 
 
 BROWSER = Key(Kind.BROWSER)
