@@ -17,7 +17,7 @@ from .cells import Cells
 from .components import Components, components_of
 from .echoes import times_at_rest, trust_in
 from .grain import grain_px
-from .heights import Heights, texture
+from .heights import Heights
 from .neighbours import Neighbours
 from .series import Samples, Series
 
@@ -29,8 +29,6 @@ _LEAST_CELLS_ACROSS = 12
 _TOO_CLEAN_FOR_GRAINS = 20.0  # the bright tissue's signal over its noise; beyond, cells are smaller than a grain
 _CLEAN = 40.0  # where nine cells in ten exceed that ratio, nothing is pooled
 _CELL_IN_GRAINS = 0.75
-_FINE_STEPS = 3  # of the averages: after these, detail a few grains wide is still there
-_CELLS_FOR_TEXTURE = 20_000
 _VALUES_PER_CHUNK = 2_000_000
 
 
@@ -41,7 +39,6 @@ class Pooled(Samples):
     cells: Cells
     averages: Averages = Averages()
     height_error: np.ndarray | None = None  # of each cell's curve, over that height, where its shape was pooled farther
-    texture: float = 0.0  # how much true heights differ from the pooled ones, over them, in detail too fine to be kept
 
     @property
     def is_adaptive(self) -> bool:
@@ -118,27 +115,17 @@ def _pooled_by(averages: Averages, series: Series, cells: Cells, progress: Progr
     chunks = np.array_split(
         pooled.rows, min(count, max(2, math.ceil(count * math.prod(cells.shape) / _VALUES_PER_CHUNK)))
     )
-    (mean,) = series.means([np.ones(series.region.stop, bool)])
-    at_rest = times_at_rest(mean)
-    # The samples at the peak are left out, since a bubble lingers from one side into the other.
-    from_peak = pooled.rows - np.nanargmax(mean)
-    some = slice(None, None, math.prod(cells.shape) // _CELLS_FOR_TEXTURE + 1)
+    at_rest = times_at_rest(series.means([np.ones(series.region.stop, bool)])[0])
 
-    def pool(samples: np.ndarray) -> list[Heights]:
+    def pool(samples: np.ndarray) -> Heights:
         measured = np.stack([cells.average(series.picture(sample)).ravel() for sample in samples], axis=1)
-        fine = averaged(measured, averages.height[:_FINE_STEPS])
-        near = averaged(fine, averages.height[_FINE_STEPS:])
+        near = averaged(measured, averages.height)
         far = averaged(near, averages.shape)
         for sample, picture in zip(samples, cv2.transpose(far), strict=True):
             pooled.pictures[sample] = picture
-        sides = from_peak[samples] < 0, from_peak[samples] > 1
-        of_sides = [Heights.of(fine[some, side], near[some, side], at_rest[samples][side]) for side in sides]
-        return [Heights.of(near, far, at_rest[samples]), *of_sides]
+        return Heights.of(near, far, at_rest[samples])
 
-    heights, rising, falling = map(
-        Heights.total, zip(*in_threads(pool, chunks, None, progress, "Pooling"), strict=True)
-    )
-    pooled = replace(pooled, texture=texture(rising, falling))
+    heights = Heights(*map(sum, zip(*in_threads(pool, chunks, None, progress, "Pooling"), strict=True)))
     if not averages.shape:
         return pooled
     gain, offset, error = (each.reshape(cells.shape) for each in heights.fit())

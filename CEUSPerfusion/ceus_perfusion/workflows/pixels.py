@@ -103,10 +103,10 @@ class Pixels:
             blur = 2 * (averaged(values, used) - values)[self.cells.ravel()]
             for name, each in zip(group, blur.T, strict=True):
                 markers[f"{name}_se"] = np.hypot(markers[f"{name}_se"], each)
-        own = 0.0 if self.pooled.height_error is None else np.minimum(self.pooled.height_error[self.cells], 1)
-        height_error = np.hypot(own, self.pooled.texture, dtype=np.float32)
-        for name in set(amplitudes) - {"baseline"}:
-            markers[f"{name}_se"] = np.hypot(markers[f"{name}_se"], markers[name] * height_error)
+        if self.pooled.height_error is not None:
+            height_error = np.minimum(self.pooled.height_error[self.cells], 1)
+            for name in set(amplitudes) - {"baseline"}:
+                markers[f"{name}_se"] = np.hypot(markers[f"{name}_se"], markers[name] * height_error)
 
     def _on_pixels(self, markers: dict[str, np.ndarray], settings: Settings) -> dict[str, np.ndarray]:
         status = self.classes(markers.pop("status")).astype(np.uint8)
