@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from ..settings import DEFAULTS
 from ..workflows.fit import TableFit, fit_file
+from ..writing.common import CURVES
+from ..writing.exports import check_exports_of_table, checked_limits, curve_figures
 from ..writing.fit_folder import write_fit
 from .inputs import PathLike, data_frame
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 
@@ -35,6 +38,21 @@ class FittedTable:
     def curves(self) -> "DataFrame":
         return data_frame(self.computed.fitted.curve_table())
 
+    def figure(self, limits: tuple[float, float] | None = None) -> "Figure":
+        """The first six curves and their fits, ready for a journal.
+
+        Parameters
+        ----------
+        limits : (float, float), optional
+            The ends of the signal's axis, in the unit that it shows: dB for echo power.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        computed = self.computed
+        return curve_figures(computed.fitted, computed.unit, checked_limits(CURVES, limits, computed.settings))[0]
+
     def save(self, folder: PathLike) -> None:
         """Write the files of the ``fit`` command into a folder."""
         write_fit(self.computed, Path(folder))
@@ -54,4 +72,6 @@ def fit_table(table: PathLike, **settings: Any) -> FittedTable:
     -------
     FittedTable
     """
-    return FittedTable(fit_file(Path(table), DEFAULTS.updated(**settings)))
+    given = DEFAULTS.updated(**settings)
+    check_exports_of_table(given)
+    return FittedTable(fit_file(Path(table), given))

@@ -13,10 +13,13 @@ from ..progress import Progress, silent
 from ..workflows.analysis import Analysis
 from ..workflows.maps import Maps, compute_maps
 from ..workflows.roi_curves import RoiCurves, roi_curves
+from ..writing.exports import MapFigures, check_exports, checked_limits
+from ..writing.map_pictures import accumulation_of
 from ..writing.maps_folder import write_maps
 from .inputs import CineLike, MaskLike, PathLike, analysis_of, data_frame, rois_of
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 
@@ -29,6 +32,8 @@ class PerfusionMaps:
         Each marker and its ``NAME_se``, the shape of the contrast pane, on the reference frame. NaN is no value.
     markers, curves : DataFrame
         ``markers.csv`` and ``tic.csv``: the markers of each ROI's mean curve, and those curves with their fits.
+    accumulation : ndarray
+        Each pixel's highest grey level over the corrected frames, in and around the ROIs.
     warnings : list of str
     """
 
@@ -44,6 +49,27 @@ class PerfusionMaps:
     @cached_property
     def curves(self) -> "DataFrame":
         return data_frame(self.computed.curves.curve_table())
+
+    @cached_property
+    def accumulation(self) -> np.ndarray:
+        return accumulation_of(self.computed.curves)
+
+    def figure(self, name: str, limits: tuple[float, float] | None = None) -> "Figure":
+        """A map over the anatomy, or the curves, ready for a journal.
+
+        Parameters
+        ----------
+        name : str
+            One of `maps`, or ``curves``, ``accumulation``, ``b_mode`` or ``contrast``.
+        limits : (float, float), optional
+            The ends of the colour bar, or of the curves' axis, in the unit that it shows: dB for echo power.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Its ``savefig("ttp.pdf")`` writes it, at 300 dots an inch.
+        """
+        return MapFigures(self.computed).figure(name, checked_limits(name, limits, self.computed.curves.settings))
 
     def corrected(self, index: int) -> np.ndarray:
         """One frame's contrast pane, laid on the reference frame.
@@ -128,8 +154,8 @@ def mean_curves(
 ) -> RoiCurves:
     """The first half of `perfusion_maps`, which is quick enough to follow the drawing."""
     analysis, given = analysis_of(cine, settings, progress)
-    if given.exports("dicom") and not isinstance(cine, Analysis):
-        analysis.export_source()  # refuses before the long work
+    if not isinstance(cine, Analysis):  # a scene's curves follow the drawing, whatever will be exported
+        check_exports(analysis, given)
     rois = rois_of(roi, analysis.cine)
     reference = rois_of(reference_roi, analysis.cine)
     normal = None if reference_roi is None else reference.union

@@ -21,7 +21,8 @@ def add_to(commands: Any) -> None:
     maps.add_argument("cine", type=Path, nargs="+", metavar="CINE", help=CINE_HELP)
     maps.add_argument("--roi", type=Path, metavar="MASK", help=f"{MASK_HELP}. Default: the whole pane")
 
-    fit = add_command(commands, "fit", "fit a table of time-intensity curves", _fit, CURVE_SETTINGS)
+    settings = [*CURVE_SETTINGS, "export", "limits"]
+    fit = add_command(commands, "fit", "fit a table of time-intensity curves", _fit, settings)
     fit.add_argument("curves", type=Path, metavar="CURVES", help="a CSV, Excel or QLAB table with a column of times")
 
 

@@ -1,21 +1,26 @@
 """The tables, summary entries and report sections that several analyses share."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .. import METHOD_VERSION
-from ..core.columns import Columns, as_columns
-from ..kinetics import Status
+from ..core.columns import REFERENCE, Columns, as_columns
+from ..core.gaps import follows_gap
+from ..core.quantity import SIGNAL_UNITS
 from ..kinetics.markers import describe
 from ..reading.cine import Pane
 from ..settings import CINE_STAGES, Settings, Stage
 from ..workflows.analysis import Analysis
 from ..workflows.fitting import Fitted
-from .report import Chart, Section, Table, Trace, colour_of, shown
+from .colour_scales import decibels
+from .report import ROI_COLOURS, Chart, Section, Table, Trace, colour_of, shown
 
-_MOST_CURVES_CHARTED = 6
+CURVES = "curves"  # their figure, and their axis in --limits
+_POINTS_OF_A_FIT = 400
+_DB_UNDER_THE_SAMPLES = 3  # a fit that falls lower is not drawn, as it may go to no power at all
 _UNPRINTED_UNITS = ("1", "code")
 
 
@@ -55,55 +60,99 @@ def marker_title(name: str, scale: str | None, model: object = None) -> str:
     return f"{marker.title} ({marker.abbreviation})" if marker.abbreviation and is_like_vuebox else marker.title
 
 
+def printed_unit(unit: str) -> str:
+    return "" if unit in _UNPRINTED_UNITS else unit
+
+
 def with_unit(title: str, unit: str) -> str:
     return title if unit in _UNPRINTED_UNITS else f"{title} ({unit})"
 
 
 def readable_markers(table: Columns, signal_unit: str, scale: str | None, model: object = None) -> Columns:
     """A marker table turned for reading: one row per marker, with its unit and each curve's value and error."""
-    names = [" ".join(cells) for cells in zip(*(table[key] for key in ("curve", "part") if key in table), strict=True)]
+    labels = [table[key] for key in ("curve", "part") if key in table]
+    curves = [" ".join(words) for words in zip(*labels, strict=True)]
     rows = []
     for name, unit in marker_units(table, signal_unit, model).items():
-        cells = [Status(value).words if name.endswith("status") else shown(value) for value in table[name]]
+        cells = _cells(table, name, model)
         if name.endswith("_se") or all(cell == shown(None) for cell in cells):
             continue
-        for index, error in enumerate(table.get(f"{name}_se", ())):
-            if 0 < error < np.inf:
-                decimals = int(np.clip(1 - np.floor(np.log10(error)), 0, 4))
-                cells[index] = f"{table[name][index]:,.{decimals}f} \N{PLUS-MINUS SIGN} {error:,.{decimals}f}"
-        row = {"Marker": marker_title(name, scale, model), "Unit": "" if unit in _UNPRINTED_UNITS else unit}
-        rows.append(
-            row | {f"{curve} " if curve in row else curve: cell for curve, cell in zip(names, cells, strict=True)}
-        )
+        row = {"Marker": marker_title(name, scale, model), "Unit": printed_unit(unit)}
+        headings = [f"{curve} " if curve in row else curve for curve in curves]  # an ROI may be called Unit
+        rows.append(row | dict(zip(headings, cells, strict=True)))
     return as_columns(rows)
 
 
+def _cells(table: Columns, name: str, model: object) -> list[str]:
+    if codes := describe(name, model).codes:
+        return [codes.get(value, shown(None)) for value in table[name]]
+    errors = table.get(f"{name}_se", [None] * len(table[name]))
+    return [_with_error(value, error) for value, error in zip(table[name], errors, strict=True)]
+
+
+def _with_error(value: Any, error: Any) -> str:
+    """To the second significant digit of the error."""
+    if error is None or not 0 < error < np.inf:
+        return shown(value)
+    decimals = int(np.clip(1 - np.floor(np.log10(error)), 0, 4))
+    return f"{value:z,.{decimals}f} \N{PLUS-MINUS SIGN} {error:,.{decimals}f}"
+
+
 def curve_charts(title: str, fitted: Fitted, signal_unit: str) -> list[Chart]:
-    fine_s = np.union1d(
-        np.linspace(fitted.times_s[0], fitted.times_s[-1], 400), fitted.times_s[:: len(fitted.times_s) // 200 + 1]
-    )
+    """On the scale that was fitted. No line crosses a gap in the recording."""
+    times_s = fitted.times_s
+    even_s = np.linspace(times_s[0], times_s[-1], _POINTS_OF_A_FIT)
+    fine_s = np.union1d(even_s, times_s[:: len(times_s) // _POINTS_OF_A_FIT + 1])
+    is_in_gap = follows_gap(times_s)[np.searchsorted(times_s, fine_s)] & ~np.isin(fine_s, times_s)
     names = list(fitted.curves)
+    per_chart = ROI_COLOURS
+    if len(names) == ROI_COLOURS + 1 and names[-1] == REFERENCE:  # it has a colour of its own
+        per_chart += 1
     charts = []
-    for start in range(0, len(names), _MOST_CURVES_CHARTED):
+    for start in range(0, len(names), per_chart):
         traces = []
-        for index, name in enumerate(names[start : start + _MOST_CURVES_CHARTED]):
+        for index, name in enumerate(names[start : start + per_chart]):
             colour = colour_of(name, index)
-            traces.append(Trace(name, fitted.times_s - fitted.zero_s, fitted.curves[name], "points", colour))
-            traces.append(Trace(name, fine_s - fitted.zero_s, fitted.predict(name, fine_s), "line", colour))
+            fit = np.where(is_in_gap, np.nan, fitted.predict(name, fine_s))
+            traces.append(Trace(name, times_s - fitted.zero_s, fitted.curves[name], "points", colour))
+            traces.append(Trace(name, fine_s - fitted.zero_s, fit, "line", colour))
         charts.append(Chart(title, "Time (s)", f"Signal ({signal_unit})", traces))
+    return charts
+
+
+def shown_curve_charts(fitted: Fitted, signal_unit: str, limits: tuple[float, float] | None) -> list[Chart]:
+    """As figures show them: echo power in decibels, between the limits if there are any."""
+    charts = curve_charts("Curves and their fits", fitted, signal_unit)
+    if signal_unit == SIGNAL_UNITS["linear"]:
+        charts = [_in_decibels(chart, signal_unit) for chart in charts]
+    return [replace(chart, y_limits=limits) for chart in charts]
+
+
+def _in_decibels(chart: Chart, signal_unit: str) -> Chart:
+    samples_db = decibels(np.concatenate([trace.y for trace in chart.traces if trace.style == "points"]))
+    lowest_db = np.fmin.reduce(samples_db) - _DB_UNDER_THE_SAMPLES
+    traces = []
+    for trace in chart.traces:
+        levels_db = decibels(trace.y)
+        traces.append(replace(trace, y=np.where(levels_db >= lowest_db, levels_db, np.nan)))
+    return replace(chart, title=f"{chart.title}, in decibels", y_label=f"Signal (dB re 1 {signal_unit})", traces=traces)
+
+
+def report_curve_charts(fitted: Fitted, signal_unit: str, limits: tuple[float, float] | None) -> list[Chart]:
+    """Echo power is shown twice: as it was fitted, and in decibels."""
+    charts = shown_curve_charts(fitted, signal_unit, limits)
+    if signal_unit == SIGNAL_UNITS["linear"]:
+        return curve_charts("Curves and their fits", fitted, signal_unit) + charts
     return charts
 
 
 def models_section(models: Columns, signal_unit: str) -> list[Section]:
     if not models:
         return []
-    units = marker_units(models, signal_unit)
-    columns = {with_unit(name, units.get(name, "1")): values for name, values in models.items()}
-    columns["status"] = [Status(code).words for code in models["status"]]
-    return [
-        Section(
-            "Models compared",
-            "The lower delta_aic, the better; under 2, two models fit equally well.",
-            [Table("", columns)],
-        )
-    ]
+    columns = {"Curve": models["curve"], "Model": models["model"], "AIC over the best": models["delta_aic"]}
+    for name, unit in marker_units(models, signal_unit).items():
+        cells = _cells(models, name, None)
+        if any(cell != shown(None) for cell in cells):
+            columns[with_unit(describe(name).title, unit)] = cells
+    text = "The lower the Akaike information criterion (AIC), the better. Within 2, two models fit equally well."
+    return [Section("Models compared", text, [Table("", columns)])]

@@ -1,18 +1,24 @@
 """The files of ``maps``."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from ..core.quantity import SIGNAL_UNITS
 from ..kinetics.markers import describe
 from ..progress import Progress, silent
 from ..settings import ExportSettings, LiverSettings, MapSettings
 from ..workflows.fitting import held_level
 from ..workflows.maps import Maps
 from . import common
-from .folder import result_folder
+from .answers import maps_answer
+from .exports import check_exports, write_exports
+from .folder import Staged, result_folder
 from .images import write_image
+from .map_pictures import ACCUMULATION, accumulation_of
 from .maps_report import maps_sections, status_shares
 from .motion_report import MOTION_UNITS
 from .report import write_report
@@ -22,10 +28,7 @@ from .tables import write_table
 def write_maps(maps: Maps, out: Path, progress: Progress = silent, title: str | None = None) -> None:
     curves = maps.curves
     analysis = curves.analysis
-    pane = analysis.cine.contrast
-    frame = analysis.cine.reference_frame
-    if curves.settings.exports("dicom"):
-        analysis.export_source()  # refuses a cine that is not DICOM
+    check_exports(analysis, curves.settings)
     tables = {
         "tic": curves.curve_table(),
         "markers": maps.marker_table(),
@@ -34,10 +37,26 @@ def write_maps(maps: Maps, out: Path, progress: Progress = silent, title: str | 
         "rim_core": curves.rim_core_table(),
         "models": maps.models,
     }
-    units = common.marker_units(
-        [*maps.maps, *tables["markers"], *tables["rim_core"]], curves.unit, curves.settings.model
-    )
-    summary = common.cine_summary(analysis, curves.settings, pane, MapSettings, LiverSettings, ExportSettings) | {
+    names = [*maps.maps, *tables["markers"], *tables["rim_core"]]
+    units = common.marker_units(names, curves.unit, curves.settings.model) | {ACCUMULATION: SIGNAL_UNITS["grey"]}
+    progress("Writing", 0.0)
+    with result_folder(out, "maps", _summary(maps, units)) as staged:
+        _write_images(staged, maps, units)
+        for name, table in tables.items():
+            if table:
+                write_table(staged.path(f"{name}.csv"), table)
+        write_exports(staged, maps, progress)
+        progress("Writing", 0.5)
+        heading = common.report_title("Perfusion maps", analysis.simulated, title)
+        write_report(staged.path("report.html"), heading, maps_sections(maps, tables), maps.warnings, maps_answer(maps))
+        progress("Writing", 1.0)
+
+
+def _summary(maps: Maps, units: Mapping[str, str]) -> dict[str, Any]:
+    curves = maps.curves
+    analysis = curves.analysis
+    stages = MapSettings, LiverSettings, ExportSettings
+    return common.cine_summary(analysis, curves.settings, analysis.cine.contrast, *stages) | {
         "baseline_held_at": held_level(curves.settings),
         "interval_s": analysis.interval_s(curves.aligned, curves.settings),
         "cell_px": maps.pixels.pooled.cells.sides,
@@ -45,27 +64,14 @@ def write_maps(maps: Maps, out: Path, progress: Progress = silent, title: str | 
         "events": [asdict(event) for event in curves.aligned.events],
         "status_shares": status_shares(maps),
         "codes": {name: describe(name).codes for name in ("status", "pattern")},
-        "units": {"signal": curves.unit} | units | MOTION_UNITS,
+        "units": {"signal": curves.unit, **units, **MOTION_UNITS},
         "warnings": maps.warnings,
     }
-    progress("Writing", 0.0)
-    with result_folder(out, "maps", summary) as staged:
-        for name, values in maps.maps.items():
-            write_image(staged.path(f"maps/{name}.nrrd"), values, pane.spacing_mm, frame, units[name])
-        write_image(staged.path("roi_mask.nrrd"), curves.union.astype(np.uint8), pane.spacing_mm, frame)
-        for name, table in tables.items():
-            if table:
-                write_table(staged.path(f"{name}.csv"), table)
-        if curves.settings.exports("dicom"):
-            from .dicom import write_dicom_maps
 
-            described = {curves.describe(name): values for name, values in maps.maps.items()}
-            write_dicom_maps(staged, described, curves.unit, analysis.cine, progress)
-        progress("Writing", 0.5)
-        write_report(
-            staged.path("report.html"),
-            common.report_title("Perfusion maps", analysis.simulated, title),
-            maps_sections(maps, tables),
-            maps.warnings,
-        )
-        progress("Writing", 1.0)
+
+def _write_images(staged: Staged, maps: Maps, units: Mapping[str, str]) -> None:
+    cine = maps.curves.analysis.cine
+    spacing_mm = cine.contrast.spacing_mm
+    for name, values in {**maps.maps, ACCUMULATION: accumulation_of(maps.curves)}.items():
+        write_image(staged.path(f"maps/{name}.nrrd"), values, spacing_mm, cine.reference_frame, units[name])
+    write_image(staged.path("roi_mask.nrrd"), maps.curves.union.astype(np.uint8), spacing_mm, cine.reference_frame)

@@ -1,32 +1,40 @@
-"""The sections of the report of ``maps``."""
+"""The sections of the report of ``maps``: first what a reader came for, then how far it can be trusted."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
-from ..core.columns import REFERENCE, Columns
+from ..core.columns import Columns
 from ..core.gaps import broken_at_gaps
 from ..kinetics import Status, liver
 from ..kinetics.dispersion import RING_MM
 from ..kinetics.markers import MAIN_MARKERS
-from ..reading.screen.twins import image_to_pane
 from ..workflows import methods_text
 from ..workflows.maps import Maps
 from . import common, liver_report
+from .map_pictures import MapPictures, main_maps
 from .motion_report import motion_section
-from .pictures import class_picture, map_picture, outline_picture
-from .report import Chart, Picture, Section, Table, Trace
+from .pictures import REPORT_PX
+from .report import Chart, Picture, Section, Table, Trace, colour_of
 
-_PICTURED = (
-    *(name for name in MAIN_MARKERS if name not in ("tmsp", "msi")),
-    "dispersion",
-    "ttp_se",
-    "adj_r2",
-    "status",
-)
+_UNPICTURED = ("tmsp", "msi")  # they look much like the time to peak and the wash-in rate
+_OF_QUALITY = ("status", "ttp_se", "adj_r2")
 _OF_RIM_AND_CORE = (
     "curve",
     "part",
     *(name + end for name in MAIN_MARKERS for end in ("", "_se", "_ratio", "_difference")),
 )
+_SPREAD = {
+    "median": "Median",
+    "iqr": "Interquartile range",
+    "mean": "Mean",
+    "sd": "Standard deviation",
+    "cv": "Coefficient of variation",
+}
+_HOW_TO_READ = (
+    "Brighter is more, or sooner. Tissue without colour has no value. Values beyond a scale take the colour of its end."
+)
+_OF_ARRIVAL = " The arrival time runs from red to blue, over the accumulation image: each pixel at its brightest."
 
 
 def status_shares(maps: Maps) -> dict[str, float]:
@@ -36,97 +44,99 @@ def status_shares(maps: Maps) -> dict[str, float]:
 
 def maps_sections(maps: Maps, tables: dict[str, Columns]) -> list[Section]:
     curves = maps.curves
-    panes = _reference_panes(maps)
-    anatomy = next(iter(panes.values()))
-    own = [quantity.key for quantity in curves.fitted.model.own_quantities]
-    names = [episode.prefix + name for episode in curves.fitted.episodes for name in (*own, *_PICTURED)]
-    against_reference = _pictures(maps, list(liver_report.PICTURED), anatomy)
+    pictures = MapPictures(maps, REPORT_PX)
+    main_markers, other_markers = _main_and_other(maps, tables["markers"])
+    against_reference = _of_maps(pictures, liver_report.PICTURED)
     return [
-        Section("Regions", items=_outlines(maps, panes)),
-        Section("Maps", "Each colour scale spans the 2nd to the 98th percentile.", _pictures(maps, names, anatomy)),
+        Section("Regions", items=[*pictures.regions().values(), pictures.accumulation()]),
+        _curves_section(maps, tables["tic"], main_markers),
         *liver_report.liver_sections(curves.liver, curves.fitted.curves, against_reference),
-        _curves_section(maps, tables),
+        _maps_section(maps, pictures),
         _within_section(maps, tables["rim_core"]),
-        *common.models_section(maps.models, curves.unit),
+        _quality_section(maps, pictures),
         motion_section(curves.aligned, curves.union),
+        *common.models_section(maps.models, curves.unit),
+        Section("Further markers", items=_marker_tables(maps, "Of the mean curves", other_markers)),
         Section("Methods", _methods(maps)),
     ]
 
 
-def _reference_panes(maps: Maps) -> dict[str, np.ndarray]:
-    """By title, on the contrast pane's pixels. The first shows the anatomy best."""
-    analysis = maps.curves.analysis
-    cine = analysis.cine
-    panes = {}
-    if cine.b_mode:
-        panes["B-mode"] = image_to_pane(cine.picture(cine.b_mode, analysis.reference), cine.b_mode, cine.contrast)
-    return panes | {"Contrast": cine.picture(cine.contrast, analysis.reference)}
+def _of_maps(pictures: MapPictures, names: Iterable[str]) -> list[Picture]:
+    return [pictures.of_map(name) for name in names if pictures.has_values(name)]
 
 
-def _outlines(maps: Maps, panes: dict[str, np.ndarray]) -> list[Picture]:
+def _maps_section(maps: Maps, pictures: MapPictures) -> Section:
+    names = [name for name in (*main_maps(maps), "dispersion") if name not in _UNPICTURED]
+    items = _of_maps(pictures, names)
+    text = _HOW_TO_READ if items else ""
+    if pictures.has_values("arrival"):
+        text += _OF_ARRIVAL
+    return Section("Maps", text, items)
+
+
+def _main_and_other(maps: Maps, markers: Columns) -> tuple[Columns, Columns]:
+    """Those against the reference are in neither, as they have a section of their own."""
+    statuses = [episode.prefix + "status" for episode in maps.curves.fitted.episodes]
+    main = {*main_maps(maps), *statuses, "perfused_fraction"}
+    told_elsewhere = {quantity.key for quantity in liver.QUANTITIES}
+    first = {name: values for name, values in markers.items() if name.removesuffix("_se") in main}
+    rest = {name: values for name, values in markers.items() if name not in first and name not in told_elsewhere}
+    return {"curve": markers["curve"], **first}, rest
+
+
+def _curves_section(maps: Maps, tic: Columns, markers: Columns) -> Section:
     curves = maps.curves
-    cine = curves.analysis.cine
-    masks = dict(curves.rois)
-    if curves.reference is not None:
-        masks[REFERENCE] = curves.reference
-    return [
-        outline_picture(f"{title}, frame {cine.reference_frame}", image, masks, cine.contrast.spacing_mm)
-        for title, image in panes.items()
-    ]
-
-
-def _pictures(maps: Maps, names: list[str], anatomy: np.ndarray) -> list[Picture]:
-    """Of those maps that have any value."""
-    curves = maps.curves
-    region = curves.series.region
-    spacing_mm = curves.analysis.cine.contrast.spacing_mm
-    pictures = []
-    for name in names:
-        if name not in maps.maps or not np.isfinite(values := region.crop(maps.maps[name])).any():
-            continue
-        quantity = curves.describe(name)
-        title = common.marker_title(name, curves.settings.scale, curves.settings.model)
-        if quantity.codes:
-            pictures.append(class_picture(title, values, quantity.codes, region.crop(anatomy), spacing_mm))
-        else:
-            pictures.append(map_picture(title, values, quantity.unit(curves.unit), region.crop(anatomy), spacing_mm))
-    return pictures
-
-
-def _curves_section(maps: Maps, tables: dict[str, Columns]) -> Section:
-    curves = maps.curves
-    items: list[Chart | Table] = [*common.curve_charts("Mean curves and their fits", curves.fitted, curves.unit)]
+    limits = curves.settings.fixed_limits().get(common.CURVES)
+    items: list[Chart | Table] = [*common.report_curve_charts(curves.fitted, curves.unit, limits)]
     if curves.reference is not None and curves.settings.dynamic_range is None:  # else it is charted in decibels
-        tic = tables["tic"]
         traces = [
-            Trace(name, *broken_at_gaps(tic["time_s"], tic[f"{name}_difference"]), colour=index)
+            Trace(name, *broken_at_gaps(tic["time_s"], tic[f"{name}_difference"]), colour=colour_of(name, index))
             for index, name in enumerate(curves.rois)
         ]
         items.append(Chart("Difference from the reference", "Time (s)", f"Enhancement ({curves.unit})", traces))
-    told_above = {quantity.key for quantity in liver.QUANTITIES}
-    markers = {name: values for name, values in tables["markers"].items() if name not in told_above}
-    items.append(Table("Markers of the mean curves, with standard errors", _readable(maps, markers)))
-    return Section("Curves", items=items)
+    items += _marker_tables(maps, "Main markers, with standard errors", markers)
+    return Section("Mean curves", items=items)
 
 
 def _within_section(maps: Maps, rim_core: Columns) -> Section:
     curves = maps.curves
-    titles = [curves.describe(name).title for name in maps.heterogeneity["marker"]]
-    shares = {words: f"{share:.1%}" for words, share in status_shares(maps).items() if share}
-    items: list[Chart | Table] = [
-        Table("Heterogeneity among pixels", {**maps.heterogeneity, "marker": titles}),
-        Table("Status of the pixels' fits", {"Status": list(shares), "Share": list(shares.values())}),
-    ]
+    items: list[Chart | Table] = [*_spread_tables(maps)]
     if rim_core:
         kept = {name: values for name, values in rim_core.items() if name in _OF_RIM_AND_CORE}
         items += common.curve_charts("Rim and core", curves.parts, curves.unit)
-        items.append(Table("Rim against core", _readable(maps, kept)))
+        items += _marker_tables(maps, "Rim against core", kept)
     return Section("Within the regions", items=items)
 
 
-def _readable(maps: Maps, markers: Columns) -> Columns:
+def _spread_tables(maps: Maps) -> list[Table]:
+    """Of the maps that have any value in an ROI."""
+    table = maps.heterogeneity
+    rows = np.flatnonzero(table["pixels"])
+    if not rows.size:
+        return []
+    columns = {
+        "Map": [maps.curves.describe(table["marker"][row]).title for row in rows],
+        "Unit": [common.printed_unit(table["unit"][row]) for row in rows],
+        "Pixels": [f"{table['pixels'][row]:,}" for row in rows],
+    }
+    if len(maps.curves.rois) > 1:
+        columns = {"ROI": [table["curve"][row] for row in rows]} | columns
+    columns |= {title: [table[name][row] for row in rows] for name, title in _SPREAD.items()}
+    return [Table("Heterogeneity among pixels", columns)]
+
+
+def _quality_section(maps: Maps, pictures: MapPictures) -> Section:
+    shares = sorted(status_shares(maps).items(), key=lambda item: item[1], reverse=True)
+    listed = ", ".join(f"{words} {share:.1%}" for words, share in shares if share)
+    names = [episode.prefix + name for episode in maps.curves.fitted.episodes for name in _OF_QUALITY]
+    return Section("Quality of the maps", f"The pixels' fits: {listed}.", _of_maps(pictures, names))
+
+
+def _marker_tables(maps: Maps, title: str, markers: Columns) -> list[Table]:
+    """None where no marker has a value."""
     settings = maps.curves.settings
-    return common.readable_markers(markers, maps.curves.unit, settings.scale, settings.model)
+    readable = common.readable_markers(markers, maps.curves.unit, settings.scale, settings.model)
+    return [Table(title, readable)] if readable else []
 
 
 def _methods(maps: Maps) -> str:

@@ -15,14 +15,16 @@ from PIL import Image
 
 from .. import __version__
 from ..core.columns import REFERENCE, Columns
+from .ticks import tick_label, ticks_around, ticks_within
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777", "#000000")
+ROI_COLOURS = 6  # the first of them; the next is the reference's
 
 
 def colour_of(curve: str, index: int) -> int:
     """An ROI has the same place in every palette, and the reference ROI the neutral one."""
-    return 6 if curve == REFERENCE else index % 6
+    return ROI_COLOURS if curve == REFERENCE else index % ROI_COLOURS
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,40 @@ class Chart:
     x_names: Sequence[str] = ()  # categories at 0, 1, ... in place of numbers
     y_names: Sequence[str] = ()
     height: int = 300
+    y_limits: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
 class Legend:
+    """A colour bar."""
+
     low: float
     high: float
     unit: str
-    colours: Sequence[str]
+    colours: np.ndarray  # RGB, from low to high
+
+    @property
+    def ticks(self) -> np.ndarray:
+        return ticks_within(self.low, self.high)
+
+
+@dataclass(frozen=True)
+class Key:
+    """What one colour of a picture stands for."""
+
+    label: str
+    colour: tuple[int, int, int]
+    is_hatched: bool = False
+
+    @property
+    def hex(self) -> str:
+        return _hex(self.colour)
+
+
+@dataclass(frozen=True)
+class ScaleBar:
+    share: float  # of the picture's width
+    label: str
 
 
 @dataclass(frozen=True)
@@ -60,7 +88,8 @@ class Picture:
     title: str
     rgb: np.ndarray  # with square pixels
     legend: Legend | None = None
-    keys: Sequence[tuple[str, str]] = ()  # label, colour
+    keys: Sequence[Key] = ()
+    scale_bar: ScaleBar | None = None
 
 
 @dataclass(frozen=True)
@@ -76,13 +105,19 @@ class Section:
     items: Sequence[Chart | Picture | Table] = field(default_factory=tuple)
 
 
-def write_report(path: Path, title: str, sections: Sequence[Section], warnings: Sequence[str] = ()) -> None:
+def write_report(
+    path: Path, title: str, sections: Sequence[Section], warnings: Sequence[str] = (), answer: Sequence[str] = ()
+) -> None:
+    """The paragraphs of ``answer`` open the page. A section with nothing in it is left out."""
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.globals.update(COLOURS=COLOURS, Axes=_Axes, zip=zip)
-    environment.filters.update(shown=shown, jpeg=_jpeg, kind=lambda item: type(item).__name__)
+    environment.filters.update(
+        shown=shown, jpeg=_jpeg, hex=_hex, tick=tick_label, kind=lambda item: type(item).__name__
+    )
     page = environment.get_template("report.html")
-    path.write_text(page.render(title=title, sections=sections, warnings=warnings, version=__version__), "utf-8")
+    text = page.render(title=title, answer=answer, sections=sections, warnings=warnings, version=__version__)
+    path.write_text(text, "utf-8")
 
 
 def shown(value: Any) -> str:
@@ -101,23 +136,31 @@ def _jpeg(rgb: np.ndarray) -> str:
     return base64.b64encode(encoded.getvalue()).decode()
 
 
+def _hex(colour: Sequence[int]) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*colour)
+
+
 class _Axis:
-    def __init__(self, values: list[Any], names: Sequence[str], start_px: float, end_px: float) -> None:
-        self._ends_px = start_px, end_px
+    def __init__(
+        self,
+        values: list[Any],
+        names: Sequence[str],
+        ends_px: tuple[float, float],
+        limits: tuple[float, float] | None = None,
+    ) -> None:
+        self._ends_px = ends_px
         if names:
             self._ends = -0.6, len(names) - 0.4
             self.ticks = [(self.place(index), name) for index, name in enumerate(names)]
             return
         pooled = np.concatenate([np.empty(0), *(np.asarray(each, float).ravel() for each in values)])
         finite = pooled[np.isfinite(pooled)]
-        low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
-        rough_step = (high - low or abs(high) or 1) / 6
-        decade = 10.0 ** math.floor(math.log10(rough_step))
-        step = decade * next(multiple for multiple in (1, 2, 5, 10) if multiple * decade >= rough_step)
-        first = math.floor(low / step + 1e-6)
-        ticks = step * np.arange(first, max(math.ceil(high / step - 1e-6), first + 1) + 1)
-        self._ends = ticks[0], ticks[-1]
-        self.ticks = [(self.place(tick), f"{tick:.6g}") for tick in ticks]
+        if limits:
+            ticks = ticks_within(*limits)
+        else:
+            ticks = ticks_around(finite.min(), finite.max()) if finite.size else ticks_around(0, 1)
+        self._ends = limits or (ticks[0], ticks[-1])
+        self.ticks = [(self.place(tick), tick_label(tick)) for tick in ticks]
 
     def place(self, values: Any) -> Any:
         return np.interp(np.asarray(values, float), self._ends, self._ends_px).round(1)
@@ -126,16 +169,19 @@ class _Axis:
 class _Axes:
     """Lays a chart out in SVG pixels."""
 
-    width, right, top = 460, 446, 8
+    width = 460
+    right = 446
+    top = 8
 
     def __init__(self, chart: Chart) -> None:
         self.left = max(66, 12 + 7 * max(map(len, chart.y_names), default=0))
         self.bottom = chart.height - 40
-        self.x = _Axis([trace.x for trace in chart.traces], chart.x_names, self.left, self.right)
-        self.y = _Axis([trace.y for trace in chart.traces], chart.y_names, self.bottom, self.top)
+        self.x = _Axis([trace.x for trace in chart.traces], chart.x_names, (self.left, self.right))
+        self.y = _Axis([trace.y for trace in chart.traces], chart.y_names, (self.bottom, self.top), chart.y_limits)
 
     def path(self, trace: Trace) -> str:
-        steps, pen = [], "M"
+        steps = []
+        pen = "M"  # moves without drawing
         for x, y in zip(self.x.place(trace.x).tolist(), self.y.place(trace.y).tolist(), strict=True):
             if math.isnan(x + y):
                 pen = "M"

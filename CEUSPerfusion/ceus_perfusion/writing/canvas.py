@@ -1,0 +1,99 @@
+"""An image enlarged to square pixels, and what is painted on it."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from .report import ScaleBar
+from .ticks import round_step, tick_label
+
+type Colour = tuple[int, int, int]
+
+_MASK_BLUR_PX = 0.7  # rounds a mask's steps, and still keeps a line one pixel wide
+_HATCHES = 45  # along the longer side
+_LINE_WIDTH = 1 / 300  # of the longer side
+_SHORTEST_SCALE_BAR = 0.12  # of the width
+_WORD_PX = 13  # marks nearer than this to each other are covered as one block
+_FILL_BLUR_PX = 41
+
+
+class Canvas:
+    """Images and masks that it is given have ``shape``. Those that it returns are ``side_px`` long."""
+
+    def __init__(self, shape: Sequence[int], spacing_mm: Sequence[float] | None, side_px: int) -> None:
+        height, width = np.multiply(shape, spacing_mm or 1)
+        zoom = side_px / max(height, width)
+        self.size = max(round(width * zoom), 1), max(round(height * zoom), 1)
+        self._enlarges = self.size[0] > shape[1]
+        self._line_px = max(round(side_px * _LINE_WIDTH), 1)
+        self.scale_bar = None
+        if spacing_mm:
+            length_mm = round_step(_SHORTEST_SCALE_BAR * width)
+            self.scale_bar = ScaleBar(length_mm / width, f"{tick_label(length_mm)} mm")
+
+    def resized(self, image: np.ndarray) -> np.ndarray:
+        return cv2.resize(image, self.size, interpolation=cv2.INTER_CUBIC if self._enlarges else cv2.INTER_LINEAR)
+
+    def grey(self, image: np.ndarray) -> np.ndarray:
+        """As RGB."""
+        return cv2.cvtColor(self.resized(image), cv2.COLOR_GRAY2RGB)
+
+    def area(self, mask: np.ndarray) -> np.ndarray:
+        """With a smooth border, as one of OpenCV's masks."""
+        soft = mask * np.uint8(255)
+        if self._enlarges:
+            soft = cv2.GaussianBlur(soft, (5, 5), _MASK_BLUR_PX)
+        return cv2.compare(self.resized(soft), 127, cv2.CMP_GT)
+
+    def hatched(self, area: np.ndarray) -> np.ndarray:
+        lines = np.zeros_like(area)
+        for start in range(0, sum(self.size), math.ceil(max(self.size) / _HATCHES)):
+            cv2.line(lines, (start, 0), (0, start), 255, self._line_px)
+        return lines & area
+
+    def coloured(self, values: np.ndarray, low: float, high: float, colours: np.ndarray, blur_px: float) -> np.ndarray:
+        """The values are interpolated, not their colours. They reach a little past the last pixel that has one."""
+        known = np.isfinite(values)
+        levels = np.clip((values - low) * (255 / (high - low)), 0, 255).astype(np.float32, copy=False)
+        levels[~known] = 0
+        kernel = (2 * math.ceil(2 * blur_px) + 3,) * 2
+        weights = cv2.GaussianBlur(known.astype(np.float32), kernel, blur_px)
+        levels = cv2.divide(cv2.GaussianBlur(levels, kernel, blur_px), weights, dtype=cv2.CV_8U)
+        return cv2.applyColorMap(self.resized(levels), np.ascontiguousarray(colours[:, None]))
+
+    def contours(self, mask: np.ndarray) -> Sequence[np.ndarray]:
+        return cv2.findContours(self.area(mask), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+
+    def outline(self, rgb: np.ndarray, contours: Sequence[np.ndarray], colour: Colour) -> None:
+        cv2.drawContours(rgb, contours, -1, colour, self._line_px, cv2.LINE_AA)
+
+
+def blocks(marks: np.ndarray) -> np.ndarray:
+    """Covers writing by whole words, since a hole in the shape of each letter could still be read."""
+    if not marks.any():
+        return marks
+    rows = marks.reshape(-1, marks.shape[-1]).astype(np.uint8)
+    words = cv2.morphologyEx(rows, cv2.MORPH_CLOSE, np.ones((_WORD_PX, _WORD_PX), np.uint8))
+    return cv2.dilate(words, np.ones((3, 3), np.uint8)).reshape(marks.shape) > 0
+
+
+class Retouch:
+    """Leaves only tissue in a pane: black around the scanned area, and its surroundings' grey in place of a mark."""
+
+    def __init__(self, scanned: np.ndarray, valid: np.ndarray) -> None:
+        self._covered = blocks(scanned & ~valid) & scanned
+        self._kept = valid & ~self._covered
+        self._kept_around = _blurred(self._kept * np.uint8(255))
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        tissue = image * self._kept
+        if not self._covered.any():
+            return tissue
+        around = cv2.divide(_blurred(tissue), self._kept_around, scale=255)
+        return np.where(self._covered, around, tissue)
+
+
+def _blurred(image: np.ndarray) -> np.ndarray:
+    return cv2.blur(image, (_FILL_BLUR_PX, _FILL_BLUR_PX))

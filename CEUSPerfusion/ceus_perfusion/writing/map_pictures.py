@@ -1,0 +1,243 @@
+"""The maps of one result over its anatomy. The report and the figures show the same pictures."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ..core import Quantity, Region
+from ..core.columns import REFERENCE
+from ..kinetics import Status
+from ..kinetics.markers import MAIN_MARKERS
+from ..workflows.maps import Maps
+from ..workflows.roi_curves import RoiCurves
+from . import common
+from .canvas import Canvas, Retouch, blocks
+from .colour_scales import as_shown, colour_scale, round_limits
+from .pictures import CLASS_COLOURS, UNPOOLED_BLUR_PX, outline_picture
+from .report import Key, Legend, Picture
+
+ACCUMULATION = "accumulation"
+_OPACITY = 0.75
+_DIMMEST = 0.35  # the share of its colour that the arrival keeps where nothing accumulates
+_BLUR_PER_CELL = 0.4  # takes the corners off pooled cells, and is too little to move an edge
+_NO_ENHANCEMENT = Key("no enhancement", (0, 0, 0))
+_SHADOW = Key("shadow", (200, 200, 200), is_hatched=True)
+_UNTRUSTED = (Status.NO_ENHANCEMENT, Status.SPIKE, Status.POOR_FIT)  # they do not set a scale's limits
+
+
+class Plane:
+    """What is pictured of a result: the pane, or of a volume the slice with the most of the ROIs."""
+
+    def __init__(self, curves: RoiCurves) -> None:
+        self._curves = curves
+        self._acquisition = curves.analysis.acquisition
+        grid = self._acquisition.grid
+        self.spacing_mm = grid.spacing_mm and (grid.spacing_mm[-2], grid.spacing_mm[-1])
+        self._slice: tuple[int, ...] = ()
+        if grid.ndim == 3:
+            areas = (curves.union & curves.analysis.scanned).sum(axis=(1, 2))
+            fullest = np.flatnonzero(areas == areas.max())
+            self._slice = (int(fullest[len(fullest) // 2]),)
+
+    def of(self, image: np.ndarray) -> np.ndarray:
+        return image[self._slice]
+
+    @property
+    def is_slice(self) -> bool:
+        return bool(self._slice)
+
+    @property
+    def words(self) -> str:
+        return f", slice {self._slice[0]}" if self._slice else ""
+
+    @cached_property
+    def masks(self) -> dict[str, np.ndarray]:
+        """The ROIs, then the reference."""
+        masks = dict(self._curves.rois)
+        if self._curves.reference is not None:
+            masks[REFERENCE] = self._curves.reference
+        return {name: self.of(mask) for name, mask in masks.items()}
+
+    @cached_property
+    def contrast(self) -> Retouch:
+        return Retouch(self.of(self._curves.analysis.scanned), self.of(self._acquisition.valid))
+
+    @cached_property
+    def b_mode(self) -> Retouch | None:
+        if self._acquisition.b_mode_valid is None:
+            return None
+        valid = self.of(self._acquisition.b_mode_valid)
+        return Retouch(valid | self.of(self._curves.analysis.scanned), valid)
+
+    @cached_property
+    def reference_panes(self) -> dict[str, np.ndarray]:
+        """By title. The first shows the anatomy best."""
+        frame = next(self._acquisition.stream([self._acquisition.reference_frame]))
+        panes = {}
+        if self.b_mode and frame.b_mode is not None:
+            panes["B-mode"] = self.b_mode(self.of(frame.b_mode))
+        return panes | {"Contrast": self.contrast(self.of(frame.contrast))}
+
+
+def accumulation_of(curves: RoiCurves) -> np.ndarray:
+    """The size of the pane. Tissue that the screen's writing always hid is left out by whole words."""
+    analysis = curves.analysis
+    image = curves.series.accumulation(analysis.signal(curves.settings), analysis.usable.shape)
+    image[blocks(np.isnan(image) & analysis.scanned & ~analysis.usable)] = np.nan
+    return image
+
+
+def main_maps(maps: Maps) -> list[str]:
+    """The names of those that a reader looks at first."""
+    fitted = maps.curves.fitted
+    own = [quantity.key for quantity in fitted.model.own_quantities]
+    names = dict.fromkeys([*MAIN_MARKERS, "arrival", *own])
+    prefixed = [episode.prefix + name for episode in fitted.episodes for name in names]
+    return [name for name in prefixed if name in maps.maps]
+
+
+class MapPictures:
+    def __init__(self, maps: Maps, side_px: int) -> None:
+        self._maps = maps
+        self._curves = maps.curves
+        self._side_px = side_px
+        self.plane = Plane(maps.curves)
+        around = self._curves.series.region
+        self._region = Region(around.start[-2:], around.shape[-2:])
+        self._canvas = Canvas(self._region.shape, self.plane.spacing_mm, side_px)
+        self._anatomy = self._region.crop(next(iter(self.plane.reference_panes.values())))
+        self._backdrop = self._canvas.grey(self._anatomy)
+
+        status = self._crop(maps.maps["status"])
+        is_marked = self._crop(self._curves.analysis.scanned & ~self._curves.analysis.usable)
+        self._written_over = blocks(is_marked & (status == Status.TOO_FEW_SAMPLES))
+        self._blur_px = _BLUR_PER_CELL * min(maps.pixels.pooled.cells.sides[-2:])
+
+    def has_values(self, name: str) -> bool:
+        return name in self._maps.maps and bool(np.isfinite(self._crop(self._maps.maps[name])).any())
+
+    def regions(self) -> dict[str, Picture]:
+        """Each whole pane of the reference frame with the ROIs, by the pane's title."""
+        frame = self._curves.analysis.acquisition.reference_frame
+        plane = self.plane
+        return {
+            pane: outline_picture(
+                f"{pane}, frame {frame}{plane.words}", image, plane.masks, plane.spacing_mm, self._side_px
+            )
+            for pane, image in plane.reference_panes.items()
+        }
+
+    def accumulation(self) -> Picture:
+        masks = {name: self._region.crop(mask) for name, mask in self.plane.masks.items()}
+        title = f"Accumulation image{self.plane.words}"
+        return outline_picture(title, self._accumulated, masks, self.plane.spacing_mm, self._side_px)
+
+    def of_map(self, name: str, limits: tuple[float, float] | None = None) -> Picture:
+        """``limits`` are in the unit that is shown. Without them, those of the settings hold, or else the map's own."""
+        settings = self._curves.settings
+        quantity = self._curves.describe(name)
+        title = common.marker_title(name, settings.scale, settings.model) + self.plane.words
+        values = np.where(self._written_over, np.nan, self._crop(self._maps.maps[name]))
+        if quantity.codes:
+            picture = self._of_classes(title, quantity, values)
+        else:
+            picture = self._of_numbers(title, quantity, values, limits or settings.fixed_limits().get(name))
+        keys = [*picture.keys, *self._mark_unmeasured(picture.rgb)]
+        return replace(picture, keys=keys, scale_bar=self._canvas.scale_bar)
+
+    def _of_numbers(
+        self, title: str, quantity: Quantity, values: np.ndarray, limits: tuple[float, float] | None
+    ) -> Picture:
+        unit = self._curves.unit
+        shown = as_shown(quantity, values, unit)
+        shown[self._is_dead] = np.nan
+        known = np.isfinite(shown)
+        if not known.any():
+            return Picture(f"{title}: no values", self._backdrop.copy())
+        scale = colour_scale(quantity, limits or self._limits(quantity, shown), unit)
+        coloured = self._canvas.coloured(
+            shown, scale.low, scale.high, scale.colours, max(self._blur_px, UNPOOLED_BLUR_PX)
+        )
+        if quantity.key == "arrival":
+            rgb, bar = self._over_accumulation(coloured, known), scale.colours
+        else:
+            rgb = self._over_anatomy(coloured, known)
+            # The bar lies on the same grey as the map, so that their colours match.
+            bar = _OPACITY * scale.colours + (1 - _OPACITY) * self._usual_grey
+        return Picture(title, rgb, Legend(scale.low, scale.high, scale.unit, bar.astype(np.uint8)))
+
+    def _limits(self, quantity: Quantity, shown: np.ndarray) -> tuple[float, float]:
+        trusted = self._is_trusted if np.isfinite(shown[self._is_trusted]).any() else np.isfinite(shown)
+        errors = self._maps.maps.get(f"{quantity.key}_se")
+        if errors is not None:
+            errors = self._crop(errors)[trusted]
+        return round_limits(quantity, shown[trusted], errors, self._curves.unit)
+
+    def _of_classes(self, title: str, quantity: Quantity, codes: np.ndarray) -> Picture:
+        codes = np.where(self._is_dead | self._is_shadow, np.nan, codes)
+        coloured = self._backdrop.copy()
+        keys = []
+        for code, words in quantity.codes.items():
+            if (mask := codes == code).any():
+                key = Key(words, tuple(CLASS_COLOURS[code].tolist()))
+                _fill(coloured, self._canvas.area(mask), key)
+                keys.append(key)
+        return Picture(title, self._over_anatomy(coloured, np.isfinite(codes)), keys=keys)
+
+    def _over_anatomy(self, coloured: np.ndarray, known: np.ndarray) -> np.ndarray:
+        blended = cv2.addWeighted(coloured, _OPACITY, self._backdrop, 1 - _OPACITY, 0)
+        return cv2.copyTo(blended, self._canvas.area(known), self._backdrop.copy())
+
+    def _over_accumulation(self, coloured: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """As scanners show the arrival: the hue is the time, and the brightness is the accumulation image."""
+        backdrop = self._canvas.grey(self._accumulated)
+        brightest = max(float(np.percentile(self._accumulated[known], 98)), 1)
+        light = cv2.convertScaleAbs(backdrop, alpha=255 * (1 - _DIMMEST) / brightest, beta=255 * _DIMMEST)
+        return cv2.copyTo(cv2.multiply(coloured, light, scale=1 / 255), self._canvas.area(known), backdrop)
+
+    def _mark_unmeasured(self, rgb: np.ndarray) -> list[Key]:
+        for key, area in self._unmeasured.items():
+            _fill(rgb, area, key)
+        return list(self._unmeasured)
+
+    @cached_property
+    def _unmeasured(self) -> dict[Key, np.ndarray]:
+        areas = {}
+        if self._is_dead.any():
+            areas[_NO_ENHANCEMENT] = self._canvas.area(self._is_dead)
+        if self._is_shadow.any():
+            areas[_SHADOW] = self._canvas.hatched(self._canvas.area(self._is_shadow))
+        return areas
+
+    @cached_property
+    def _is_dead(self) -> np.ndarray:
+        return (self._crop(self._maps.maps["status"]) == Status.NO_ENHANCEMENT) & ~self._written_over
+
+    @cached_property
+    def _is_shadow(self) -> np.ndarray:
+        return self._crop(self._maps.maps["status"]) == Status.SHADOW
+
+    @cached_property
+    def _is_trusted(self) -> np.ndarray:
+        status = self._crop(self._maps.maps["status"])
+        return np.isfinite(status) & ~np.isin(status, _UNTRUSTED)
+
+    @cached_property
+    def _usual_grey(self) -> float:
+        return float(self._anatomy[np.isfinite(self._crop(self._maps.maps["status"]))].mean())
+
+    @cached_property
+    def _accumulated(self) -> np.ndarray:
+        image = self._crop(accumulation_of(self._curves))
+        scanned = self._crop(self._curves.analysis.scanned)
+        shadowed = self._is_shadow
+        return Retouch(scanned & ~shadowed, scanned & np.isfinite(image))(np.nan_to_num(image).astype(np.uint8))
+
+    def _crop(self, image: np.ndarray) -> np.ndarray:
+        return self._region.crop(self.plane.of(image))
+
+
+def _fill(rgb: np.ndarray, area: np.ndarray, key: Key) -> None:
+    cv2.copyTo(cv2.merge([np.full_like(area, level) for level in key.colour]), area, rgb)
