@@ -27,7 +27,7 @@ class Canvas:
         zoom = side_px / max(height, width)
         self.size = max(round(width * zoom), 1), max(round(height * zoom), 1)
         self._enlarges = self.size[0] > shape[1]
-        self._line_px = max(round(side_px * _LINE_WIDTH), 1)
+        self._line_px = max(round(side_px * _LINE_WIDTH), 2)
         self.scale_bar = None
         if spacing_mm:
             length_mm = round_step(_SHORTEST_SCALE_BAR * width)
@@ -50,7 +50,7 @@ class Canvas:
     def hatched(self, area: np.ndarray) -> np.ndarray:
         lines = np.zeros_like(area)
         for start in range(0, sum(self.size), math.ceil(max(self.size) / _HATCHES)):
-            cv2.line(lines, (start, 0), (0, start), 255, self._line_px)
+            cv2.line(lines, (start, 0), (0, start), 255, self._line_px - 1)
         return lines & area
 
     def coloured(self, values: np.ndarray, low: float, high: float, colours: np.ndarray, blur_px: float) -> np.ndarray:

@@ -13,8 +13,11 @@ _MOST_PIXELS = 20_000  # from which percentiles are taken
 _FAR_OUT = 3  # interquartile ranges beyond a quartile, where a box plot calls a value far out
 _LEAST_SPAN_IN_ERRORS = 4  # a scale narrower than a value's 95% interval would paint noise in every colour
 _LEAST_SPAN = 0.01  # in any map's unit; less is rounding
+_LEAST_SPAN_S = 1
+_LEAST_SPAN_DB = 6
 _WIDEST_DB = 40
 _LIMIT_STEPS = 10
+_ONSETS = ("washout_onset", "washout_not_before")  # most pixels share one recorded time, and the rest are not wild
 
 
 def _palette(code: int) -> np.ndarray:
@@ -25,6 +28,11 @@ def _palette(code: int) -> np.ndarray:
 VIRIDIS = _palette(cv2.COLORMAP_VIRIDIS)
 _PLASMA = _palette(cv2.COLORMAP_PLASMA)
 _TURBO = _palette(cv2.COLORMAP_TURBO)[np.linspace(20, 235, 256).astype(int)]  # without its nearly black ends
+# From blue through white to red, for tissue that is darker or brighter than the reference.
+_WHITE = 247, 247, 247
+_DIVERGING = np.vstack([np.linspace((20, 80, 190), _WHITE, 128), np.linspace(_WHITE, (200, 20, 30), 128)]).astype(
+    np.uint8
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +68,9 @@ def colour_scale(quantity: Quantity, limits: tuple[float, float], signal_unit: s
         colours = _TURBO[::-1]
     elif quantity.is_time and not quantity.key.endswith("_se"):
         colours = _PLASMA[::-1]
+    elif _is_against_reference(quantity):
+        reach_db = max(map(abs, limits))  # so that white is 0 dB, whatever the limits
+        colours = _DIVERGING[np.interp(np.linspace(*limits, 256), (-reach_db, reach_db), (0, 255)).astype(int)]
     elif _is_fall(quantity):
         colours = VIRIDIS[::-1]
     else:
@@ -75,12 +86,16 @@ def round_limits(
     if not finite.size:
         return 0.0, 1.0
     low, lower_quartile, upper_quartile, high = np.percentile(finite, [2, 25, 75, 98]).tolist()
-    least_span = _LEAST_SPAN
-    if is_shown_in_db(quantity, signal_unit):
+    least_span = _LEAST_SPAN_S if quantity.is_time else _LEAST_SPAN
+    if _is_against_reference(quantity):
+        high = max(-low, high, _LEAST_SPAN_DB)
+        low = -high
+    elif is_shown_in_db(quantity, signal_unit):
+        least_span = _LEAST_SPAN_DB
         low = max(low, high - _WIDEST_DB)
     elif errors is not None and (known := _some_finite(errors)).size:
         least_span = max(least_span, _LEAST_SPAN_IN_ERRORS * float(np.median(known)))
-    if quantity.is_time:  # faint pixels have wild times
+    if quantity.is_time and quantity.key not in _ONSETS:  # faint pixels have wild times
         reach = max(_FAR_OUT * (upper_quartile - lower_quartile), least_span)
         low = max(low, lower_quartile - reach)
         high = min(high, upper_quartile + reach)
@@ -102,6 +117,10 @@ def display_range(values: np.ndarray) -> tuple[float, float]:
 def _some_finite(values: np.ndarray) -> np.ndarray:
     finite = values[np.isfinite(values)]
     return finite[:: finite.size // _MOST_PIXELS + 1]
+
+
+def _is_against_reference(quantity: Quantity) -> bool:
+    return quantity.unit_pattern == "dB"
 
 
 def _is_fall(quantity: Quantity) -> bool:

@@ -95,7 +95,8 @@ def _add_colour_bar(axes: Axes, legend: Legend, image_width: float) -> None:
     colours = ScalarMappable(Normalize(legend.low, legend.high), ListedColormap(legend.colours / 255))
     bar = axes.figure.colorbar(colours, cax=place)
     bar.set_ticks(list(legend.ticks), labels=[tick_label(tick) for tick in legend.ticks], fontsize=_TYPE_PT - 1)
-    bar.set_label(legend.unit, fontsize=_TYPE_PT, parse_math=False)
+    is_short = len(legend.unit) <= 2  # an s on its side reads as a squiggle
+    bar.set_label(legend.unit, fontsize=_TYPE_PT, rotation=0 if is_short else 90, parse_math=False)
 
 
 def _add_scale_bar(axes: Axes, bar: ScaleBar, image_height: float) -> None:

@@ -24,13 +24,7 @@ _OF_RIM_AND_CORE = (
     "part",
     *(name + end for name in MAIN_MARKERS for end in ("", "_se", "_ratio", "_difference")),
 )
-_SPREAD = {
-    "median": "Median",
-    "iqr": "Interquartile range",
-    "mean": "Mean",
-    "sd": "Standard deviation",
-    "cv": "Coefficient of variation",
-}
+_SPREAD = {"median": "Median", "iqr": "IQR", "mean": "Mean", "sd": "SD", "cv": "SD / mean"}
 _HOW_TO_READ = (
     "Brighter is more, or sooner. Tissue without colour has no value. Values beyond a scale take the colour of its end."
 )

@@ -19,6 +19,7 @@ from .ticks import tick_label, ticks_around, ticks_within
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777", "#000000")
+_AXIS_STEPS = 7
 ROI_COLOURS = 6  # the first of them; the next is the reference's
 
 
@@ -158,7 +159,7 @@ class _Axis:
         if limits:
             ticks = ticks_within(*limits)
         else:
-            ticks = ticks_around(finite.min(), finite.max()) if finite.size else ticks_around(0, 1)
+            ticks = ticks_around(finite.min(), finite.max(), _AXIS_STEPS) if finite.size else ticks_around(0, 1)
         self._ends = limits or (ticks[0], ticks[-1])
         self.ticks = [(self.place(tick), tick_label(tick)) for tick in ticks]
 
