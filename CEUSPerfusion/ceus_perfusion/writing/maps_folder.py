@@ -17,7 +17,7 @@ from . import common
 from .answers import maps_answer
 from .exports import check_exports, write_exports
 from .folder import Staged, result_folder
-from .images import write_image
+from .images import write_on_grid
 from .map_pictures import ACCUMULATION, accumulation_of
 from .maps_report import maps_sections, status_shares
 from .motion_report import MOTION_UNITS
@@ -71,7 +71,7 @@ def _summary(maps: Maps, units: Mapping[str, str]) -> dict[str, Any]:
 
 def _write_images(staged: Staged, maps: Maps, units: Mapping[str, str]) -> None:
     cine = maps.curves.analysis.cine
-    spacing_mm = cine.contrast.spacing_mm
+    grid = cine.contrast.grid
     for name, values in {**maps.maps, ACCUMULATION: accumulation_of(maps.curves)}.items():
-        write_image(staged.path(f"maps/{name}.nrrd"), values, spacing_mm, cine.reference_frame, units[name])
-    write_image(staged.path("roi_mask.nrrd"), maps.curves.union.astype(np.uint8), spacing_mm, cine.reference_frame)
+        write_on_grid(staged.path(f"maps/{name}.nrrd"), values, grid, cine.reference_frame, units[name])
+    write_on_grid(staged.path("roi_mask.nrrd"), maps.curves.union.astype(np.uint8), grid, cine.reference_frame)
