@@ -9,7 +9,7 @@ from ..core.runs import runs
 from .following import Motion
 from .injections import second_injection_s
 from .quality import LONGEST_EXCURSION_S
-from .steps import Gain, Step, find_steps, measure_gain
+from .steps import SMALLEST_STEP_GREY, Gain, Step, find_steps, measure_gain
 from .zoom import is_zoomed
 
 _FEWEST_FRAMES = 8  # to find anything in, or to leave after a cut
@@ -147,6 +147,8 @@ class Timeline:
                 self._uneven_step(before, after)
 
     def _is_an_event(self, step: Step, gain: Gain | None, frames: np.ndarray) -> bool:
+        if gain is not None and abs(gain.grey) < SMALLEST_STEP_GREY:
+            return False
         if step.after == step.before + 1:
             # Without B-mode to show that the probe kept still, its least slip makes a small step.
             return gain is not None or self._motion.tracking.by_b_mode or abs(step.size) > _LEAST_UNEVEN_GREY

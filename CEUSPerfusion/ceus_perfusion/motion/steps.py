@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-_SMALLEST_STEP_GREY = 2.5
+SMALLEST_STEP_GREY = 2.5
 _STANDS_OUT = 5.0  # times the changes before and after it, once their trend is taken out
 _NEIGHBOURS = 3  # such changes on either side
 _LONGEST_FRAME_S = 1.1  # over a longer gap, anything may happen
 _TURN_S = (0.5, 1.0, 2.0)  # how long a knob may take
 _FITS = ((1.5, 4), (4.0, 8))  # seconds on either side of a step, and frames at least, to carry the trend across it
 _MOST_FIT_FRAMES = 24
+_LONGEST_GAP_S = 4.0  # that a trend is carried across
 _BANDS = 16
 _CLIPPED_SHARE = 0.1  # of a band's pixels at black or white makes it useless
 _ROUNDING_GREY = 0.05
@@ -58,14 +59,16 @@ def _steps_over(levels: np.ndarray, times_s: np.ndarray, lag: int) -> list[Step]
     reach = _NEIGHBOURS * lag
     windows = sliding_window_view(np.pad(rates, reach, constant_values=np.nan), 2 * reach + 1)
     neighbours = np.delete(windows[:, ::lag], _NEIGHBOURS, axis=1)
-    candidates = np.flatnonzero(np.isfinite(rates) & (np.isfinite(neighbours).sum(axis=1) >= _NEIGHBOURS))
+    # Slow changes are common, so they must stand out from both sides.
+    fewest = _NEIGHBOURS if lag == 1 else 2 * _NEIGHBOURS - 1
+    candidates = np.flatnonzero(np.isfinite(rates) & (np.isfinite(neighbours).sum(axis=1) >= fewest))
     if not len(candidates):
         return []
     trend = np.nanmedian(neighbours[candidates], axis=1)
     sizes = (rates[candidates] - trend) * durations_s[candidates]
     wobble = np.sqrt(np.nanmean((neighbours[candidates] - trend[:, np.newaxis]) ** 2, axis=1))
     least = np.maximum(
-        _STANDS_OUT * np.maximum(wobble, np.median(wobble)) * durations_s[candidates], _SMALLEST_STEP_GREY
+        _STANDS_OUT * np.maximum(wobble, np.median(wobble)) * durations_s[candidates], SMALLEST_STEP_GREY
     )
     found = np.flatnonzero(np.abs(sizes) > least)
     found = found[np.argsort(-np.abs(sizes[found]))]
@@ -76,6 +79,7 @@ def measure_gain(step: Step, times_s: np.ndarray, pixels_of: Callable[[int], np.
     """What the step added to dark and bright pixels alike, or None if it did not."""
     frame_s = max(float(np.median(np.diff(times_s))), 1e-3)
     bands_of = cache(lambda sample: _band_means(pixels_of(sample)))
+    clips = np.cumsum(np.diff(times_s, prepend=times_s[0]) > _LONGEST_GAP_S)
     fits = []
     # A long fit is the more exact where the curve is smooth, and a short one during the wash-in.
     for span_s, fewest in _FITS:
@@ -83,6 +87,7 @@ def measure_gain(step: Step, times_s: np.ndarray, pixels_of: Callable[[int], np.
         before = np.arange(max(step.before + 1 - count, 0), step.before + 1)
         after = np.arange(step.after, min(step.after + count, len(times_s)))
         samples = np.concatenate([before, after])
+        samples = samples[clips[samples] == clips[step.before]]
         means = np.array([bands_of(sample) for sample in samples])
         means = means[:, np.isfinite(means).all(axis=0)]
         if len(samples) >= 2 * _FITS[0][1] and means.shape[1] >= 2:
