@@ -1,0 +1,237 @@
+"""How well tissue is followed, and what becomes of events and shadows.
+
+python benchmarks/motion.py [tracking] [liver] [events] [shadows] [clips]
+"""
+
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from halves import CLIPS, DATA, agreement, halves, lesion_in
+
+import ceus_perfusion as ceus
+from ceus_perfusion.kinetics import Status
+from ceus_perfusion.motion import choose_frames, follow, region_around
+from ceus_perfusion.reading.acquiring import acquisition_of
+from ceus_perfusion.settings import FrameSettings, MotionSettings
+from ceus_perfusion.simulation import Bolus, BubblePhantom, Phantom, Scanner, liver_phantom, mouse_phantom
+
+FOLDER = tempfile.TemporaryDirectory()
+SMALL = {"shape": (144, 144), "spacing_mm": 0.25, "frames": 240, "fps": 4}
+MARKERS = ["peak", "ttp", "auc", "wash_in"]
+
+
+def recorded(phantom, reference_frame=None, **scanner):
+    path = Path(tempfile.mkdtemp(dir=FOLDER.name)) / "cine.dcm"
+    return ceus.read_cine(Scanner(phantom, **scanner).write_dicom(path), reference_frame=reference_frame)
+
+
+def aligned(cine, mask, kind="auto"):
+    motion = follow(acquisition_of(cine), region_around([mask]), MotionSettings(motion=kind))
+    return choose_frames(motion, FrameSettings())
+
+
+def tracking():
+    """Points all over the pane, in every frame."""
+    bubbles = BubblePhantom(frames=320, fps=8, spacing_mm=0.13, seed=21)
+    cines = {
+        "rigid": (bubbles, {}),
+        "shear of 24 px": (replace(bubbles, shear_px=24), {}),
+        "the same behind a fan edge": (replace(bubbles, shear_px=24), {"fan": True}),
+        "the same by contrast alone": (replace(bubbles, shear_px=24), {"contrast_side": "whole"}),
+        "still, by contrast alone": (replace(bubbles, breathing_px=0, rotation_deg=0), {"contrast_side": "whole"}),
+    }
+    for name, (phantom, scanner) in cines.items():
+        cine = recorded(phantom, **scanner)
+        points = np.argwhere(acquisition_of(cine).valid)[::97].astype(float)
+        true = phantom.track(points, cine.reference_frame)
+        figures = []
+        for kind in ("auto", "rigid", "none"):
+            motion = aligned(cine, phantom.lesion(cine.reference_frame), kind).motion
+            errors_px = np.linalg.norm(motion.track(points) - true, axis=-1)
+            figures.append(f"{kind} {errors_px.mean():.2f} px (95%: {np.quantile(errors_px, 0.95):.2f})")
+        print(f"{name}: {', '.join(figures)}")
+
+
+def from_each_frame(name, cine, masks, centres, references):
+    """The lesion is drawn on each reference frame in turn. Its error is the mean over the frames that are used."""
+    for kind in ("auto", "rigid"):
+        errors_px, used = [], []
+        for frame in references:
+            alignment = aligned(replace(cine, reference_frame=frame), masks[frame], kind)
+            followed = alignment.motion.track(centres[frame : frame + 1])[:, 0]
+            errors_px.append(np.linalg.norm(followed - centres, axis=1)[alignment.used].mean())
+            used.append(alignment.used.mean())
+        print(
+            f"{name}, {kind}: {np.mean(errors_px):.1f} px on average, {max(errors_px):.1f} px at worst; "
+            f"{np.mean(used):.0%} of frames used, {min(used):.0%} at least"
+        )
+
+
+def liver():
+    phantom = liver_phantom("hcc", breathing_px=25, shear_px=16, decorrelation=0.9, seed=22)
+    phantom = replace(phantom, frame_times_s=tuple(np.arange(8.0, 35)), shadow_columns=(0, 70))
+    masks = [phantom.lesion(frame) for frame in range(phantom.frames)]
+    centres = phantom.track(np.argwhere(masks[0]).mean(axis=0, keepdims=True), 0)[:, 0]
+    from_each_frame("simulated liver", recorded(phantom, contrast_side="left"), masks, centres, range(7, 27))
+    if DATA.is_dir():
+        masks = [cv2.imread(str(path), 0) > 0 for path in sorted((DATA / "liver-breathing-masks").iterdir())]
+        centres = np.array([np.argwhere(mask).mean(axis=0) for mask in masks])
+        from_each_frame("real liver", ceus.read_cine(DATA / "liver-breathing", fps=1), masks, centres, range(7, 27))
+
+
+class Edited:
+    """A phantom whose panes go through ``edit(grey, time_s, is_contrast)``."""
+
+    def __init__(self, phantom, edit):
+        self._phantom = phantom
+        self._edit = edit
+
+    def __getattr__(self, name):
+        return getattr(self._phantom, name)
+
+    def contrast_pane(self, frame, *others):
+        return self._edit(self._phantom.contrast_pane(frame, *others), self.times_s[frame], True)
+
+    def b_mode_pane(self, frame, *others):
+        return self._edit(self._phantom.b_mode_pane(frame, *others), self.times_s[frame], False)
+
+
+def gain(at_s, grey_levels):
+    return lambda grey, time_s, is_contrast: grey + grey_levels if is_contrast and time_s >= at_s else grey
+
+
+def zoom(at_s, scale):
+    def edit(grey, time_s, is_contrast):
+        matrix = cv2.getRotationMatrix2D((grey.shape[1] / 2, 0), 0, scale if time_s >= at_s else 1)
+        return cv2.warpAffine(grey, matrix, grey.shape[::-1], borderMode=cv2.BORDER_REFLECT)
+
+    return edit
+
+
+def probe_on(at_s):
+    return lambda grey, time_s, is_contrast: grey if time_s >= at_s else 0.05 * grey
+
+
+def flash(at_s, baseline=18):
+    def edit(grey, time_s, is_contrast):
+        if not is_contrast or time_s < at_s:
+            return grey
+        if time_s < at_s + 0.5:
+            return np.full_like(grey, 230)
+        return baseline + (grey - baseline) * -np.expm1(-(time_s - at_s - 0.5) / 4)
+
+    return edit
+
+
+def disturbances(phantom):
+    """The kinds of event that would name it, the phantom, and the frames that show another view."""
+    frames = range(phantom.frames)
+    for at_s in (20, 30, 45):
+        yield {"view"}, phantom, tuple(frames[at_s * 4 :])
+    yield {"view"}, phantom, tuple(frames[:56])
+    for at_s, grey_levels in ((3, 20), (14, 10), (25, -8), (35, 25), (50, 6)):
+        yield {"gain"}, Edited(phantom, gain(at_s, grey_levels)), ()
+    for at_s, scale in ((22, 0.7), (30, 1.15), (45, 1.4)):
+        yield {"zoom", "view"}, Edited(phantom, zoom(at_s, scale)), ()
+    for at_s in (2, 4, 14):
+        yield {"probe"}, Edited(phantom, probe_on(at_s)), ()
+    for at_s in (15, 25, 40):
+        yield {"flash"}, Edited(phantom, flash(at_s)), ()
+    if isinstance(phantom, BubblePhantom):
+        for later_s, dose in ((22, 1.0), (30, 0.5), (38, 1.0)):
+            twice = {
+                name: lambda times_s, once=getattr(phantom, name), later_s=later_s, dose=dose: (
+                    (once(times_s) + dose * once(times_s - later_s)) / 1.3
+                )
+                for name in ("lesion_curve", "tissue_curve")
+            }
+            denser = {name: 1.3 * getattr(phantom, name) for name in ("lesion_per_mm2", "tissue_per_mm2")}
+            yield {"injection"}, replace(phantom, **twice, **denser), ()
+
+
+def events():
+    """An exam passes if its markers are within 5% of the undisturbed one's, or if it is marked and the event named."""
+    bubbles = BubblePhantom(**SMALL, lesion_curve=Bolus(arrival_s=8, rise_s=7), seed=23)
+    for phantom in (Phantom(**SMALL, seed=24), bubbles):
+        for side in ("right", "whole"):
+            frame = 70
+            mask = phantom.lesion(frame)
+            clean = recorded(phantom, frame, contrast_side=side)
+            outcomes = {"within 5%": 0, "marked": 0, "missed": []}
+            other_view_used = []
+            for kinds, exam, other_view in disturbances(phantom):
+                result = ceus.perfusion_maps(recorded(exam, frame, contrast_side=side, out_of_plane=other_view), mask)
+                alignment = result.computed.curves.aligned
+                other_view_used += alignment.used[list(other_view)].tolist()
+                if result.markers.status[0] != Status.GOOD and kinds & {event.kind for event in alignment.events}:
+                    outcomes["marked"] += 1
+                    continue
+                same_span = ceus.perfusion_maps(clean, mask, exclude=np.flatnonzero(~alignment.used))
+                error = np.abs(result.markers[MARKERS] / same_span.markers[MARKERS] - 1).to_numpy().max()
+                if error <= 0.05:
+                    outcomes["within 5%"] += 1
+                else:
+                    outcomes["missed"].append(f"{min(kinds)} {error:.0%}")
+            panes = "contrast alone" if side == "whole" else "both panes"
+            print(f"{type(phantom).__name__}, {panes}: {outcomes}; {np.mean(other_view_used):.0%} of other views used")
+
+    size = {"shape": SMALL["shape"], "spacing_mm": SMALL["spacing_mm"]}
+    clean_phantoms = [
+        *(liver_phantom(lesion, seed=seed, **size) for seed, lesion in enumerate(("fnh", "hcc", "metastasis"))),
+        *(replace(bubbles, seed=seed, shear_px=4 * seed, breathing_px=3 * seed) for seed in range(4)),
+        replace(bubbles, lesion_per_mm2=1, tissue_per_mm2=0.1),
+        mouse_phantom(shape=SMALL["shape"]),
+        Phantom(**SMALL, dynamic_range=50),
+    ]
+    raised = []
+    for phantom in clean_phantoms:
+        for side in ("right", "whole"):
+            cine = recorded(phantom, contrast_side=side)
+            alignment = aligned(cine, phantom.lesion(cine.reference_frame))
+            raised.append(bool(alignment.events) or not alignment.motion.shadows.is_empty)
+    print(f"{sum(raised)} of {len(raised)} clean cines raised an event or a shadow")
+
+
+def shadows():
+    """A band 25 dB down stays on the screen, and the tissue slides under it."""
+    clear = BubblePhantom(frames=320, fps=8, spacing_mm=0.13, shear_px=16, seed=25)
+    phantom = replace(clear, shadow_columns=(140, 190))
+    for side in ("right", "whole"):
+        cine = recorded(phantom, contrast_side=side)
+        frame = cine.reference_frame
+        result = ceus.perfusion_maps(cine, dynamic_range=phantom.dynamic_range)
+        masks = phantom.masks(frame)
+        pixels = np.argwhere(np.ones(phantom.shape, bool)).astype(float)
+        columns = np.array([each[:, 1] for each in phantom.track(pixels, frame)[:35]])  # of one breath
+        hidden = ((columns >= 140) & (columns < 190)).mean(axis=0).reshape(phantom.shape)
+        passes = np.isin(result.maps["status"][hidden == 1], [Status.GOOD, Status.NO_ENHANCEMENT]).mean()
+        slides = (hidden > 0.1) & (hidden < 0.7) & (masks["viable"] | masks["tissue"]) & ~masks["echoes"]
+        ratios = result.maps["peak"][slides] / phantom.truth(frame)["peak"][slides]
+        print(
+            f"{'contrast alone' if side == 'whole' else 'both panes'}: {passes:.1%} of the shadow passes for tissue; "
+            f"of tissue that slides in and out, {np.isfinite(ratios).mean():.0%} has a peak, "
+            f"with a median error of {np.nanmedian(np.abs(ratios - 1)):.0%}"
+        )
+
+
+def clips():
+    """Odd against even frames, and how alike the lesion looks in all frames."""
+    for name, reading in CLIPS.items() if DATA.is_dir() else ():
+        cine = ceus.read_cine(DATA / name, **reading)
+        lesion = lesion_in(name, cine)
+        for kind in ("none", "auto"):
+            result = ceus.perfusion_maps(cine, lesion, motion=kind)
+            frames = np.array([cv2.blur(result.corrected(index), (5, 5))[lesion] for index in range(len(cine.times_s))])
+            likeness = np.mean([np.corrcoef(frame, frames.mean(axis=0))[0, 1] for frame in frames])
+            figures = agreement(*halves(cine, lesion, motion=kind), lesion)
+            print(f"{name:17}{kind:5}", figures, f"a frame's correlation with their mean {likeness:.2f}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (tracking, liver, events, shadows, clips)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
