@@ -127,6 +127,11 @@ def flash(at_s, baseline=18):
     return edit
 
 
+def repeated(curve, later_s, dose):
+    """Scaled so that it stays under 1."""
+    return lambda times_s: (curve(times_s) + dose * curve(times_s - later_s)) / (1 + dose)
+
+
 def disturbances(phantom):
     """The kinds of event that would name it, the phantom, and the frames that show another view."""
     frames = range(phantom.frames)
@@ -143,13 +148,8 @@ def disturbances(phantom):
         yield {"flash"}, Edited(phantom, flash(at_s)), ()
     if isinstance(phantom, BubblePhantom):
         for later_s, dose in ((22, 1.0), (30, 0.5), (38, 1.0)):
-            twice = {
-                name: lambda times_s, once=getattr(phantom, name), later_s=later_s, dose=dose: (
-                    (once(times_s) + dose * once(times_s - later_s)) / 1.3
-                )
-                for name in ("lesion_curve", "tissue_curve")
-            }
-            denser = {name: 1.3 * getattr(phantom, name) for name in ("lesion_per_mm2", "tissue_per_mm2")}
+            twice = {name: repeated(getattr(phantom, name), later_s, dose) for name in ("lesion_curve", "tissue_curve")}
+            denser = {name: (1 + dose) * getattr(phantom, name) for name in ("lesion_per_mm2", "tissue_per_mm2")}
             yield {"injection"}, replace(phantom, **twice, **denser), ()
 
 

@@ -195,7 +195,7 @@ class Timeline:
         earlier = self._frames[self._frames < frame]
         if self.reasons[frame] or (len(earlier) and self._is_quiet_until(earlier[-1])):
             return
-        hint = "If the flash was meant, and the refilling is to be measured, give --model replenishment."
+        hint = "To measure the refilling instead, give --model replenishment."
         self._add("flash", frame, "a flash destroyed bubbles", f"{self._cut(frame)} {hint}")
 
     def _find_second_injection(self) -> None:

@@ -17,7 +17,7 @@ _NODES_ALONG = 11  # the pane's longest side
 _SHAPES = 20  # the smoothest shapes that the lattice can take, for each axis
 # What tissue is expected to do before anything is learned. All are shares of the pane's longest side.
 _SHIFT_SD = 0.08
-_BENDS = ((0.6, 0.04), (0.22, 0.008))  # the length of a bend, and the SD of the displacement in it
+_BENDS = ((0.7, 0.08), (0.22, 0.005))  # the length of a bend, and the SD of the displacement in it
 _GRAIN_AREA = 3.0  # pixels along each axis of a texture that share their noise
 _LEAST_NOISE = 0.05  # of a texture's variance, which is near 1; interpolation alone leaves this much
 _LONGEST_STEP = 1.5  # reduced pixels: a slope says nothing of what lies farther

@@ -110,10 +110,14 @@ class GroupwiseTracker:
 
     def _learn(self) -> None:
         """Templates and fields improve each other in turn."""
-        coefficients = np.array([self._model.uniform(shift_px) for shift_px in self._keys.shifts_px])
         self._prior = self._model.first_prior
         coarse, fine = ([size.textures.of(frame) for frame in self._keys.frames] for size in (self._coarse, self._fine))
-        for size, textures in ((self._coarse, coarse), (self._coarse, coarse), (self._fine, fine)):
+        coefficients = np.array([self._model.uniform(shift_px) for shift_px in self._keys.shifts_px])
+        if self._is_clear:
+            self._deform_outwards(coarse, coefficients)
+        # More rounds would let echoes that stand on the screen pull the fields back, a little each time.
+        coarse_rounds = 1 if self._by_b_mode else 2
+        for size, textures in [(self._coarse, coarse)] * coarse_rounds + [(self._fine, fine)]:
             templates = self._templates(size.scale, textures, coefficients)
             fits = [
                 template.fit(texture, start, self._prior, most_steps=4)
@@ -130,6 +134,25 @@ class GroupwiseTracker:
         self._is_slow = np.vdot(offsets[1:], offsets[:-1]) > 0.5 * np.vdot(offsets, offsets)
         looks = np.array([template.images[0] * self._coarse.weights for template in self._coarse.templates])
         self._signs = np.where(np.tensordot(looks, looks[self._reference_key], looks.ndim - 1) < 0, -1, 1)
+
+    def _deform_outwards(self, textures: list[Texture], coefficients: np.ndarray) -> None:
+        """Fit each key frame to those that lie nearer to the reference frame.
+
+        The mean of frames that are only shifted is blurred wherever tissue deforms, and this keeps it sharp. But it
+        trusts single frames, so it needs a clear B-mode pane.
+        """
+        scale = self._coarse.scale
+        shifts_px = self._keys.shifts_px
+        fitted = [self._reference_key]
+        total = textures[self._reference_key].images.copy()
+        for key in np.argsort(np.linalg.norm(shifts_px, axis=1)).tolist():
+            if key != self._reference_key:
+                nearest = fitted[np.linalg.norm(shifts_px[fitted] - shifts_px[key], axis=1).argmin()]
+                start = coefficients[nearest] + self._model.uniform(shifts_px[key] - shifts_px[nearest])
+                template = Template(scale, total / len(fitted))
+                coefficients[key] = template.fit(textures[key], start, self._prior, most_steps=6).coefficients
+                total += scale.aligned(textures[key], coefficients[key]).images
+                fitted.append(key)
 
     def _templates(self, scale: Scale, textures: list[Texture], coefficients: np.ndarray) -> list[Template]:
         """For each key frame the mean of the others, which count as far as they resemble it.

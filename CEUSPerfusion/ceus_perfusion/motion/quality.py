@@ -63,8 +63,8 @@ def _unlike_in_b_mode(similarity: np.ndarray, times_s: np.ndarray) -> np.ndarray
     # Another view may share much with this one, but is entered or left abruptly.
     for start, stop in runs(similarity < best - _LEAST_FALL):
         edges = _edges(similarity, times_s, start, stop)
-        # The unlikeness, which is 1 less the similarity, must at least double there.
-        if any(outside - inside > max(_LEAST_FALL, 1 - outside) for outside, inside in edges):
+        # The unlikeness, which is 1 less the similarity, must grow to 2.5 times its size there.
+        if any(outside - inside > max(_LEAST_FALL, 1.5 * (1 - outside)) for outside, inside in edges):
             unlike[start:stop] = True
     # Real tissue decorrelates by itself, so each of the other frames is judged against the rest.
     usual = np.median(similarity[~unlike])

@@ -107,8 +107,8 @@ def _standing(survey: Survey, enhanced: np.ndarray) -> np.ndarray:
     # A lesion that is dark in B-mode, and casts a shadow of its own, is still seen if it enhances.
     enhances = enhanced - _sample(survey.thumbnails[-1]).min(axis=0) > _SURE_LOSS_GREY
     is_seen = enhances & (enhanced > _DARK * np.maximum(between, beside))
-    dark = valid & (b_mode < _DARK * expected) & ~is_seen
-    return _shadow_shaped(dark, valid & (expected > _LIT_GREY), expected - b_mode, _SURE_LOSS_GREY)
+    dark = valid & (b_mode < _DARK * expected)
+    return _shadow_shaped(dark, valid & (expected > _LIT_GREY), expected - b_mode, _SURE_LOSS_GREY) & ~is_seen
 
 
 def _never_left(enhanced: np.ndarray, valid: np.ndarray, swept: np.ndarray) -> np.ndarray:
@@ -131,7 +131,8 @@ def _passing(survey: Survey, where: np.ndarray, standing: np.ndarray, least_loss
             unbroken = loss[:, 2:-2] * (dark[:, :-4] & dark[:, 4:])
             is_tall = unbroken.sum(axis=1).max(axis=1) > 0.5 * _LEAST_HEIGHT * len(where) * least_loss
             for index in np.flatnonzero(is_tall):
-                shadow = _shadow_shaped(dark[index] | standing, lit[index], loss[index], least_loss) & ~standing
+                cells = dark[index] if least_loss else _joined_down(dark[index]) & where
+                shadow = _shadow_shaped(cells | standing, lit[index], loss[index], least_loss) & ~standing
                 if shadow.any():
                     passing[frames[index]] = shadow | passing.get(frames[index], False)
     return passing
@@ -158,6 +159,12 @@ def _darkened(frames: np.ndarray, unshadowed: np.ndarray, lit: np.ndarray) -> np
     kept_share = (frames * lit).sum(cells, np.float32) / ((unshadowed * lit).sum(cells, np.float32) + 1)
     limit = np.where(kept_share > 0.5, _DARK * kept_share, 0).astype(np.float32)
     return lit & (frames < limit[:, np.newaxis, np.newaxis] * unshadowed)
+
+
+def _joined_down(dark: np.ndarray) -> np.ndarray:
+    """A lesion that is filling fast may be brighter in the shadow than it just was without it, and so cut it in two."""
+    solid = cv2.morphologyEx(dark.astype(np.uint8), cv2.MORPH_OPEN, np.ones((len(dark) // 16 * 2 + 1, 3)))
+    return dark | (np.logical_or.accumulate(solid) & np.logical_or.accumulate(solid[::-1])[::-1])
 
 
 def _shadow_shaped(
