@@ -21,7 +21,9 @@ from .templates import REACH, Templates, group_means, heights
 
 _MOST_RARITY = 10.0
 _NUDGE = 0.2  # of a change's reach
-_CURVES_FOR_NOISE = 200
+_CURVES_FOR_NOISE = 1500
+_CURVES_FOR_MEMORY = 150
+_COMMON_VOTES = 2
 _REFILLS = 4  # times that missing samples are filled from the fit, and fitted again
 _RIDGE = 1e-4  # keeps a change that the clip cannot show finite
 
@@ -113,7 +115,11 @@ class BatchFitter:
         is_bolus = enhances(rises, parameters) & (marks.half_fall - marks.half_rise > narrowest_s)
         if not is_bolus.any():
             return sample.mean(axis=0, keepdims=True), np.ones(1)
-        return group_means(sample[is_bolus], rises.theta[:, is_bolus], evidence(rises, parameters)[is_bolus])
+        return group_means(
+            sample[is_bolus],
+            Solution(*(field[..., is_bolus] for field in rises)),
+            evidence(rises, parameters)[is_bolus],
+        )
 
     def _weigh(self, variances: np.ndarray) -> None:
         """Make each template's linear fit, for noise of these relative variances by template and time."""
@@ -209,14 +215,18 @@ class BatchFitter:
         self._weigh(options[-1])
         which, _, predicted = self._project(sample)
         votes = np.log(noise.chances(noise.variance_evidence(sample - predicted, options[:, which]), axis=0) + 1e-3)
-        variances = options[votes.sum(axis=1).argmax()]
+        # Each template's own pixels choose, and a few votes are like everyone's, for those that have none.
+        by_template = np.array([np.bincount(which, each, len(self._design)) for each in votes])
+        by_template += _COMMON_VOTES * votes.mean(axis=1, keepdims=True)
+        variances = options[by_template.argmax(axis=0), np.arange(len(self._design))]
         self._weigh(variances)
 
         which, _, predicted = self._project(sample)
         sd = np.sqrt(variances)
         design = self._design / sd[:, None]
         residuals = (sample - predicted) / sd[which]
-        by_memory = noise.memory_evidence(times_s, design[which], residuals)
+        few = slice(None, None, max(1, len(sample) // _CURVES_FOR_MEMORY))
+        by_memory = noise.memory_evidence(times_s, design[which[few]], residuals[few])
         memory_s = np.array(noise.shared_memory_s(times_s, by_memory))
         carried = noise.carried_over(times_s, memory_s)
         self._inflation = float(noise.inflation(times_s, memory_s))

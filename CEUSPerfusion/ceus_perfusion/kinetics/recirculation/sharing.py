@@ -39,10 +39,12 @@ def shared(
     anchor_s = half_rise_s + stretch * (clock.centre_s - half_rise_s)[:, None]
     since_s = clock.times_s - clock.centre_s[:, None]
     for _ in range(_ALIGNMENTS):
-        others_s = anchor_s[:, None] + stretch[:, None] * since_s[..., None]
-        others = interpolated(own, clock.index_at(others_s))
-        is_known = (others_s <= clock.span_s[1]) & (others_s >= clock.span_s[0])
-        differences = np.where(is_known, others - own[..., None], 0).mT
+        # Beyond the other's recording, the difference stays what it was at its end.
+        others_s = np.clip(anchor_s[:, None] + stretch[:, None] * since_s[..., None], *clock.span_s)
+        own_s = clock.centre_s + ((others_s - anchor_s[:, None]) / stretch[:, None]).T
+        differences = interpolated(own, clock.index_at(others_s)).mT - interpolated(
+            own, clock.index_at(own_s)
+        ).transpose(2, 0, 1)
         at_samples = at_times(differences, clock, times_s)
         changes = at_samples @ estimator.mT
         centroid_s = clock.centre_s[:, None] + (fitted.centroid_s - anchor_s) / stretch

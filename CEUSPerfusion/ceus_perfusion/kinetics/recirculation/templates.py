@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..curves import Solution
 from ..problem import Family
 from ..shapes import FineClock, SampledShapes, interpolated, slopes
 from .flexible import Fitted
@@ -16,6 +17,8 @@ from .flexible import Fitted
 # How far a curve may lie from its template: a delay in widths of the rise, a stretch, and a tilt of the wash-out.
 REACH = np.array([0.6, 0.25, 0.4])
 _GROUP_SIDES = np.array([0.25, 0.12, 0.45])  # in an EMG's delay in widths, log of the width, and k
+_FINEST_NOISE = 0.025  # of the peak; with more, a curve's group grows in proportion
+_COARSEST = 8
 _LEVEL_K = 5.0  # from here on an EMG is a plateau
 _MOST_TEMPLATES = 64
 _GROUPED_SHARE = 0.95
@@ -93,18 +96,20 @@ def heights(fitted: Fitted) -> np.ndarray:
     return np.abs(fitted.values).max(axis=1) + 1e-30
 
 
-def group_means(curves: np.ndarray, theta: np.ndarray, evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def group_means(curves: np.ndarray, rises: Solution, evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean of each group of curves whose EMGs are alike, and its summed evidence.
 
-    The groups are as small as their number allows.
+    The groups are as small as their number allows. Those of noisy curves are larger, or they would sort only noise.
     """
-    half_rise_s, log_width, k = theta
-    sides = _GROUP_SIDES
+    half_rise_s, log_width, k = rises.theta
+    noisiness = np.sqrt(rises.error) / rises.amplitude / _FINEST_NOISE
+    doublings = np.rint(np.log2(np.clip(noisiness, 1, _COARSEST)))
+    sides = _GROUP_SIDES[:, None] * 2**doublings
     while True:
         width_step = np.rint(log_width / sides[1])
         delay_step = np.rint(half_rise_s / (sides[0] * np.exp(width_step * sides[1])))
         k_step = np.rint(np.minimum(k, _LEVEL_K) / sides[2])
-        keys = (delay_step.astype(np.int64) * 1000 + width_step.astype(np.int64)) * 100 + k_step.astype(np.int64)
+        keys = ((delay_step * 1000 + width_step) * 100 + k_step) * 10 + doublings
         groups = np.unique(keys, return_inverse=True)[1]
         worth = np.bincount(groups, evidence)
         kept = np.argsort(-worth, kind="stable")[:_MOST_TEMPLATES]
