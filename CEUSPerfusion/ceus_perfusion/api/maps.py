@@ -14,7 +14,6 @@ from ..workflows.analysis import Analysis
 from ..workflows.maps import Maps, compute_maps
 from ..workflows.roi_curves import RoiCurves, roi_curves
 from ..writing.exports import MapFigures, check_exports, checked_limits
-from ..writing.map_pictures import accumulation_of
 from ..writing.maps_folder import write_maps
 from .inputs import CineLike, MaskLike, PathLike, analysis_of, data_frame, rois_of
 
@@ -30,10 +29,9 @@ class PerfusionMaps:
     ----------
     maps : dict of str to ndarray
         Each marker and its ``NAME_se``, the shape of the contrast pane, on the reference frame. NaN is no value.
+        ``accumulation`` is each pixel's highest grey level over the corrected frames, in and around the ROIs.
     markers, curves : DataFrame
         ``markers.csv`` and ``tic.csv``: the markers of each ROI's mean curve, and those curves with their fits.
-    accumulation : ndarray
-        Each pixel's highest grey level over the corrected frames, in and around the ROIs.
     warnings : list of str
     """
 
@@ -50,17 +48,13 @@ class PerfusionMaps:
     def curves(self) -> "DataFrame":
         return data_frame(self.computed.curves.curve_table())
 
-    @cached_property
-    def accumulation(self) -> np.ndarray:
-        return accumulation_of(self.computed.curves)
-
     def figure(self, name: str, limits: tuple[float, float] | None = None) -> "Figure":
         """A map over the anatomy, or the curves, ready for a journal.
 
         Parameters
         ----------
         name : str
-            One of `maps`, or ``curves``, ``accumulation``, ``b_mode`` or ``contrast``.
+            One of `maps`, or ``curves``, ``b_mode`` or ``contrast``.
         limits : (float, float), optional
             The ends of the colour bar, or of the curves' axis, in the unit that it shows: dB for echo power.
 

@@ -13,6 +13,7 @@ from ..kinetics.dispersion import dispersion
 from ..kinetics.markers import MAIN_MARKERS
 from ..kinetics.status_codes import flagged
 from ..progress import Progress, silent
+from ..reading.screen.blocks import blocks
 from ..threads import in_threads
 from . import fitting
 from .pixels import Pixels
@@ -85,6 +86,7 @@ def compute_maps(curves: RoiCurves, progress: Progress = silent) -> Maps:
         for name, values in curves.liver.maps(pixels.curves, pixels.cells).items():
             lay = pixels.classes if curves.describe(name).codes or name in _RECORDED_TIMES else pixels.values
             paint(name, np.where(unseen, np.nan, lay(values)))
+    maps["accumulation"] = _accumulation(curves)
     warnings = curves.warnings() + _pixel_warnings(curves, maps["status"][scanned])
     if curves.aligned.disturbed:
         for episode in curves.fitted.episodes:
@@ -95,6 +97,14 @@ def compute_maps(curves: RoiCurves, progress: Progress = silent) -> Maps:
         progress("Comparing models", 0.0)
         models = fitting.compare_models(curves.fitted, series.counts, settings)
     return Maps(curves, maps, scanned, pixels, fits, fractions, _heterogeneity(curves, maps), models, warnings)
+
+
+def _accumulation(curves: RoiCurves) -> np.ndarray:
+    """In and around the ROIs. Tissue that the screen's writing always hid is left out by whole words."""
+    analysis = curves.analysis
+    image = curves.series.accumulation(analysis.signal(curves.settings), analysis.usable.shape)
+    image[blocks(np.isnan(image) & analysis.scanned & ~analysis.usable)] = np.nan
+    return image
 
 
 def _status_of_reference(curves: RoiCurves) -> np.ndarray:

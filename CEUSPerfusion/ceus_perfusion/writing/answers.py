@@ -85,7 +85,7 @@ def _bolus(where: str, markers: Mapping[str, float], unit: str, episode: Episode
         events.append(f"arrives at {markers['arrival']:.1f} s")
     elif status == Status.NO_BASELINE:
         events.append("is already there when the recording starts")
-    floor = "its lowest level" if status == Status.NO_BASELINE else "the baseline"
+    floor = "an assumed baseline" if status == Status.NO_BASELINE else "the baseline"
     height = f"{_amount(markers['peak'], unit)} above {floor}"
     if _has(markers, "ttp") and status != Status.PEAK_AT_EDGE:
         events.append(f"peaks at {markers['ttp']:.1f} s, {height}")
@@ -127,7 +127,9 @@ def _perfused_share(maps: Maps, name: str) -> list[str]:
         extent = f"{shown(size / _MM3_PER_ML)} ml"
     else:
         extent = f"{shown(size / _MM2_PER_CM2)} cm\N{SUPERSCRIPT TWO}"
-    return [f"The region measures {extent}, and {share:.0%} of what is seen of it enhances."]
+    if (maps.maps["status"][maps.curves.rois[name]] == Status.SHADOW).any():
+        return [f"The region measures {extent}. Outside the shadow, {share:.0%} of it enhances."]
+    return [f"The region measures {extent}, and {share:.0%} of it enhances."]
 
 
 def _amount(value: float, unit: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from ..reading.screen.blocks import blocks
 from .report import ScaleBar
 from .ticks import round_step, tick_label
 
@@ -15,7 +16,6 @@ _MASK_BLUR_PX = 0.7  # rounds a mask's steps, and still keeps a line one pixel w
 _HATCHES = 45  # along the longer side
 _LINE_WIDTH = 1 / 300  # of the longer side
 _SHORTEST_SCALE_BAR = 0.12  # of the width
-_WORD_PX = 13  # marks nearer than this to each other are covered as one block
 _FILL_BLUR_PX = 41
 
 
@@ -28,6 +28,7 @@ class Canvas:
         self.size = max(round(width * zoom), 1), max(round(height * zoom), 1)
         self._enlarges = self.size[0] > shape[1]
         self._line_px = max(round(side_px * _LINE_WIDTH), 2)
+        self._pattern_px = math.ceil(side_px / _HATCHES)
         self.scale_bar = None
         if spacing_mm:
             length_mm = round_step(_SHORTEST_SCALE_BAR * width)
@@ -40,25 +41,28 @@ class Canvas:
         """As RGB."""
         return cv2.cvtColor(self.resized(image), cv2.COLOR_GRAY2RGB)
 
-    def area(self, mask: np.ndarray) -> np.ndarray:
+    def area(self, mask: np.ndarray, blur_px: float = 0) -> np.ndarray:
         """With a smooth border, as one of OpenCV's masks."""
-        soft = mask * np.uint8(255)
-        if self._enlarges:
-            soft = cv2.GaussianBlur(soft, (5, 5), _MASK_BLUR_PX)
+        blur_px = max(blur_px, _MASK_BLUR_PX)
+        soft = cv2.GaussianBlur(mask * np.uint8(255), _kernel(blur_px), blur_px)
         return cv2.compare(self.resized(soft), 127, cv2.CMP_GT)
 
     def hatched(self, area: np.ndarray) -> np.ndarray:
         lines = np.zeros_like(area)
-        for start in range(0, sum(self.size), math.ceil(max(self.size) / _HATCHES)):
+        for start in range(0, sum(self.size), self._pattern_px):
             cv2.line(lines, (start, 0), (0, start), 255, self._line_px - 1)
         return lines & area
+
+    def dotted(self, area: np.ndarray) -> np.ndarray:
+        rows, columns = (np.arange(side) % self._pattern_px < self._line_px for side in area.shape)
+        return area * np.outer(rows, columns)
 
     def coloured(self, values: np.ndarray, low: float, high: float, colours: np.ndarray, blur_px: float) -> np.ndarray:
         """The values are interpolated, not their colours. They reach a little past the last pixel that has one."""
         known = np.isfinite(values)
         levels = np.clip((values - low) * (255 / (high - low)), 0, 255).astype(np.float32, copy=False)
         levels[~known] = 0
-        kernel = (2 * math.ceil(2 * blur_px) + 3,) * 2
+        kernel = _kernel(blur_px)
         weights = cv2.GaussianBlur(known.astype(np.float32), kernel, blur_px)
         levels = cv2.divide(cv2.GaussianBlur(levels, kernel, blur_px), weights, dtype=cv2.CV_8U)
         return cv2.applyColorMap(self.resized(levels), np.ascontiguousarray(colours[:, None]))
@@ -68,15 +72,6 @@ class Canvas:
 
     def outline(self, rgb: np.ndarray, contours: Sequence[np.ndarray], colour: Colour) -> None:
         cv2.drawContours(rgb, contours, -1, colour, self._line_px, cv2.LINE_AA)
-
-
-def blocks(marks: np.ndarray) -> np.ndarray:
-    """Covers writing by whole words, since a hole in the shape of each letter could still be read."""
-    if not marks.any():
-        return marks
-    rows = marks.reshape(-1, marks.shape[-1]).astype(np.uint8)
-    words = cv2.morphologyEx(rows, cv2.MORPH_CLOSE, np.ones((_WORD_PX, _WORD_PX), np.uint8))
-    return cv2.dilate(words, np.ones((3, 3), np.uint8)).reshape(marks.shape) > 0
 
 
 class Retouch:
@@ -93,6 +88,11 @@ class Retouch:
             return tissue
         around = cv2.divide(_blurred(tissue), self._kept_around, scale=255)
         return np.where(self._covered, around, tissue)
+
+
+def _kernel(blur_px: float) -> tuple[int, int]:
+    side = 2 * math.ceil(2 * blur_px) + 1
+    return side, side
 
 
 def _blurred(image: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ from ..core import Quantity
 from ..core.quantity import SIGNAL_UNITS
 from .ticks import ticks_around
 
+# They are coloured as scanners colour the arrival. A clip that starts on the rise has only the second.
+ARRIVALS = ("arrival", "tmsp")
 _MOST_PIXELS = 20_000  # from which percentiles are taken
 _FAR_OUT = 3  # interquartile ranges beyond a quartile, where a box plot calls a value far out
 _LEAST_SPAN_IN_ERRORS = 4  # a scale narrower than a value's 95% interval would paint noise in every colour
@@ -64,7 +66,7 @@ def colour_scale(quantity: Quantity, limits: tuple[float, float], signal_unit: s
     unit = quantity.unit(signal_unit)
     if is_shown_in_db(quantity, signal_unit):
         return ColourScale(*limits, f"dB re 1 {unit}", VIRIDIS)
-    if quantity.key == "arrival":
+    if quantity.key in ARRIVALS:
         colours = _TURBO[::-1]
     elif quantity.is_time and not quantity.key.endswith("_se"):
         colours = _PLASMA[::-1]
@@ -100,9 +102,12 @@ def round_limits(
         low = max(low, lower_quartile - reach)
         high = min(high, upper_quartile + reach)
     margin = max(least_span - (high - low), 0) / 2
-    # Widening must not give a sign that no value has.
-    low = max(low - margin, 0) if low >= 0 else low - margin
-    high = min(high + margin, 0) if high < 0 else high + margin
+    low -= margin
+    high += margin
+    if _is_fall(quantity) and not is_shown_in_db(quantity, signal_unit):
+        high = min(high, 0)
+    elif finite.min() >= 0:  # widening must not give a sign that no value has
+        low = max(low, 0)
     ticks = ticks_around(low, high, _LIMIT_STEPS)
     return float(ticks[0]), float(ticks[-1])
 

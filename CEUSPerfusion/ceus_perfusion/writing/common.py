@@ -99,11 +99,11 @@ def _with_error(value: Any, error: Any) -> str:
 
 
 def curve_charts(title: str, fitted: Fitted, signal_unit: str) -> list[Chart]:
-    """On the scale that was fitted. No line crosses a gap in the recording."""
+    """On the scale that was fitted. No line crosses the gap between two clips."""
     times_s = fitted.times_s
     even_s = np.linspace(times_s[0], times_s[-1], _POINTS_OF_A_FIT)
     fine_s = np.union1d(even_s, times_s[:: len(times_s) // _POINTS_OF_A_FIT + 1])
-    is_in_gap = follows_gap(times_s)[np.searchsorted(times_s, fine_s)] & ~np.isin(fine_s, times_s)
+    is_sampled, is_sparse = _stretches(times_s, fine_s)
     names = list(fitted.curves)
     per_chart = ROI_COLOURS
     if len(names) == ROI_COLOURS + 1 and names[-1] == REFERENCE:  # it has a colour of its own
@@ -113,11 +113,23 @@ def curve_charts(title: str, fitted: Fitted, signal_unit: str) -> list[Chart]:
         traces = []
         for index, name in enumerate(names[start : start + per_chart]):
             colour = colour_of(name, index)
-            fit = np.where(is_in_gap, np.nan, fitted.predict(name, fine_s))
+            fit = fitted.predict(name, fine_s)
             traces.append(Trace(name, times_s - fitted.zero_s, fitted.curves[name], "points", colour))
-            traces.append(Trace(name, fine_s - fitted.zero_s, fit, "line", colour))
+            traces.append(Trace(name, fine_s - fitted.zero_s, np.where(is_sampled, fit, np.nan), "line", colour))
+            if is_sparse.any():
+                traces.append(Trace(name, fine_s - fitted.zero_s, np.where(is_sparse, fit, np.nan), "dashed", colour))
         charts.append(Chart(title, "Time (s)", f"Signal ({signal_unit})", traces))
     return charts
+
+
+def _stretches(times_s: np.ndarray, fine_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which fine times lie within a clip, and which among single frames far apart. The rest lie between two clips."""
+    is_first = follows_gap(times_s)
+    is_last = np.append(is_first[1:], True)
+    is_single = is_first & is_last
+    following = np.searchsorted(times_s, fine_s)
+    is_sampled = ~is_first[following] | np.isin(fine_s, times_s)
+    return is_sampled, is_single[following]
 
 
 def shown_curve_charts(fitted: Fitted, signal_unit: str, limits: tuple[float, float] | None) -> list[Chart]:

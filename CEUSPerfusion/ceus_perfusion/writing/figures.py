@@ -35,6 +35,7 @@ _STYLES: dict[str, dict[str, object]] = {
     "dashed": {"linewidth": 1, "linestyle": "--"},
     "points": {"linestyle": "", "marker": "o", "markersize": 2.5, "markeredgewidth": 0, "alpha": 0.6},
 }
+_HATCHES = {"hatched": "//////", "dotted": "...."}
 drawing = Lock()  # matplotlib draws on one thread at a time, and a cohort's cases are written on several
 
 
@@ -110,8 +111,8 @@ def _add_scale_bar(axes: Axes, bar: ScaleBar, image_height: float) -> None:
 
 
 def _swatch(key: Key) -> Patch:
-    if key.is_hatched:
-        return Patch(facecolor="0.25", edgecolor=key.hex, hatch="//////", linewidth=0.5)
+    if key.pattern in _HATCHES:
+        return Patch(facecolor="black", edgecolor=key.hex, hatch=_HATCHES[key.pattern], linewidth=0.5)
     return Patch(facecolor=key.hex, edgecolor="0.3", linewidth=0.5)
 
 

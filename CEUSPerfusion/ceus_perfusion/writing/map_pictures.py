@@ -10,11 +10,12 @@ from ..core import Quantity, Region
 from ..core.columns import REFERENCE
 from ..kinetics import Status
 from ..kinetics.markers import MAIN_MARKERS
+from ..reading.screen.blocks import blocks
 from ..workflows.maps import Maps
 from ..workflows.roi_curves import RoiCurves
 from . import common
-from .canvas import Canvas, Retouch, blocks
-from .colour_scales import as_shown, colour_scale, round_limits
+from .canvas import Canvas, Colour, Retouch
+from .colour_scales import ARRIVALS, as_shown, colour_scale, round_limits
 from .pictures import CLASS_COLOURS, UNPOOLED_BLUR_PX, outline_picture
 from .report import Key, Legend, Picture
 
@@ -22,8 +23,9 @@ ACCUMULATION = "accumulation"
 _OPACITY = 0.75
 _DIMMEST = 0.35  # the share of its colour that the arrival keeps where nothing accumulates
 _BLUR_PER_CELL = 0.4  # takes the corners off pooled cells, and is too little to move an edge
-_NO_ENHANCEMENT = Key("no enhancement", (0, 0, 0))
-_SHADOW = Key("shadow", (200, 200, 200), is_hatched=True)
+_NO_ENHANCEMENT = Key("no enhancement", (130, 130, 130), "dotted")
+_SHADOW = Key("shadow", (200, 200, 200), "hatched")
+_LEAST_SHARE = 0.1  # of the enhancing pixels; with fewer values a picture shows only stray specks
 _UNTRUSTED = (Status.NO_ENHANCEMENT, Status.SPIKE, Status.POOR_FIT)  # they do not set a scale's limits
 
 
@@ -81,14 +83,6 @@ class Plane:
         return panes | {"Contrast": self.contrast(self.of(frame.contrast))}
 
 
-def accumulation_of(curves: RoiCurves) -> np.ndarray:
-    """The size of the pane. Tissue that the screen's writing always hid is left out by whole words."""
-    analysis = curves.analysis
-    image = curves.series.accumulation(analysis.signal(curves.settings), analysis.usable.shape)
-    image[blocks(np.isnan(image) & analysis.scanned & ~analysis.usable)] = np.nan
-    return image
-
-
 def main_maps(maps: Maps) -> list[str]:
     """The names of those that a reader looks at first."""
     fitted = maps.curves.fitted
@@ -111,12 +105,16 @@ class MapPictures:
         self._backdrop = self._canvas.grey(self._anatomy)
 
         status = self._crop(maps.maps["status"])
-        is_marked = self._crop(self._curves.analysis.scanned & ~self._curves.analysis.usable)
-        self._written_over = blocks(is_marked & (status == Status.TOO_FEW_SAMPLES))
+        self._is_marked = self._crop(self._curves.analysis.scanned & ~self._curves.analysis.usable)
+        self._written_over = blocks(self._is_marked & (status == Status.TOO_FEW_SAMPLES))
         self._blur_px = _BLUR_PER_CELL * min(maps.pixels.pooled.cells.sides[-2:])
 
     def has_values(self, name: str) -> bool:
-        return name in self._maps.maps and bool(np.isfinite(self._crop(self._maps.maps[name])).any())
+        """Whether it has enough of them to be worth a picture."""
+        if name not in self._maps.maps:
+            return False
+        known = np.isfinite(self._crop(self._maps.maps[name])) & self._enhances
+        return np.count_nonzero(known) > _LEAST_SHARE * np.count_nonzero(self._enhances)
 
     def regions(self) -> dict[str, Picture]:
         """Each whole pane of the reference frame with the ROIs, by the pane's title."""
@@ -132,7 +130,11 @@ class MapPictures:
     def accumulation(self) -> Picture:
         masks = {name: self._region.crop(mask) for name, mask in self.plane.masks.items()}
         title = f"Accumulation image{self.plane.words}"
-        return outline_picture(title, self._accumulated, masks, self.plane.spacing_mm, self._side_px)
+        picture = outline_picture(title, self._accumulated, masks, self.plane.spacing_mm, self._side_px)
+        if not self._is_shadow.any():
+            return picture
+        _fill(picture.rgb, self._canvas.hatched(self._shadow_area), _SHADOW.colour)
+        return replace(picture, keys=[*picture.keys, _SHADOW])
 
     def of_map(self, name: str, limits: tuple[float, float] | None = None) -> Picture:
         """``limits`` are in the unit that is shown. Without them, those of the settings hold, or else the map's own."""
@@ -160,7 +162,7 @@ class MapPictures:
         coloured = self._canvas.coloured(
             shown, scale.low, scale.high, scale.colours, max(self._blur_px, UNPOOLED_BLUR_PX)
         )
-        if quantity.key == "arrival":
+        if quantity.key in ARRIVALS:
             rgb, bar = self._over_accumulation(coloured, known), scale.colours
         else:
             rgb = self._over_anatomy(coloured, known)
@@ -182,34 +184,47 @@ class MapPictures:
         for code, words in quantity.codes.items():
             if (mask := codes == code).any():
                 key = Key(words, tuple(CLASS_COLOURS[code].tolist()))
-                _fill(coloured, self._canvas.area(mask), key)
+                _fill(coloured, self._canvas.area(mask), key.colour)
                 keys.append(key)
         return Picture(title, self._over_anatomy(coloured, np.isfinite(codes)), keys=keys)
 
     def _over_anatomy(self, coloured: np.ndarray, known: np.ndarray) -> np.ndarray:
         blended = cv2.addWeighted(coloured, _OPACITY, self._backdrop, 1 - _OPACITY, 0)
-        return cv2.copyTo(blended, self._canvas.area(known), self._backdrop.copy())
+        return cv2.copyTo(blended, self._canvas.area(known, self._blur_px), self._backdrop.copy())
 
     def _over_accumulation(self, coloured: np.ndarray, known: np.ndarray) -> np.ndarray:
         """As scanners show the arrival: the hue is the time, and the brightness is the accumulation image."""
         backdrop = self._canvas.grey(self._accumulated)
         brightest = max(float(np.percentile(self._accumulated[known], 98)), 1)
         light = cv2.convertScaleAbs(backdrop, alpha=255 * (1 - _DIMMEST) / brightest, beta=255 * _DIMMEST)
-        return cv2.copyTo(cv2.multiply(coloured, light, scale=1 / 255), self._canvas.area(known), backdrop)
+        return cv2.copyTo(
+            cv2.multiply(coloured, light, scale=1 / 255), self._canvas.area(known, self._blur_px), backdrop
+        )
 
     def _mark_unmeasured(self, rgb: np.ndarray) -> list[Key]:
-        for key, area in self._unmeasured.items():
-            _fill(rgb, area, key)
-        return list(self._unmeasured)
+        """By patterns, since any plain grey or black could be the image's own."""
+        keys = []
+        if self._is_dead.any():
+            _fill(rgb, self._dead_area, (0, 0, 0))
+            _fill(rgb, self._canvas.dotted(self._dead_area), _NO_ENHANCEMENT.colour)
+            keys.append(_NO_ENHANCEMENT)
+        if self._is_shadow.any():
+            _fill(rgb, self._canvas.hatched(self._shadow_area), _SHADOW.colour)
+            keys.append(_SHADOW)
+        return keys
 
     @cached_property
-    def _unmeasured(self) -> dict[Key, np.ndarray]:
-        areas = {}
-        if self._is_dead.any():
-            areas[_NO_ENHANCEMENT] = self._canvas.area(self._is_dead)
-        if self._is_shadow.any():
-            areas[_SHADOW] = self._canvas.hatched(self._canvas.area(self._is_shadow))
-        return areas
+    def _dead_area(self) -> np.ndarray:
+        return self._canvas.area(self._is_dead, self._blur_px)
+
+    @cached_property
+    def _shadow_area(self) -> np.ndarray:
+        return self._canvas.area(self._is_shadow, self._blur_px)
+
+    @cached_property
+    def _enhances(self) -> np.ndarray:
+        status = self._crop(self._maps.maps["status"])
+        return np.isfinite(status) & ~np.isin(status, (Status.TOO_FEW_SAMPLES, Status.NO_ENHANCEMENT, Status.SHADOW))
 
     @cached_property
     def _is_dead(self) -> np.ndarray:
@@ -230,14 +245,14 @@ class MapPictures:
 
     @cached_property
     def _accumulated(self) -> np.ndarray:
-        image = self._crop(accumulation_of(self._curves))
-        scanned = self._crop(self._curves.analysis.scanned)
-        shadowed = self._is_shadow
-        return Retouch(scanned & ~shadowed, scanned & np.isfinite(image))(np.nan_to_num(image).astype(np.uint8))
+        image = self._crop(self._maps.maps[ACCUMULATION])
+        is_seen = np.isfinite(image)
+        retouch = Retouch(is_seen | blocks(self._is_marked), is_seen)
+        return retouch(np.nan_to_num(image).astype(np.uint8))
 
     def _crop(self, image: np.ndarray) -> np.ndarray:
         return self._region.crop(self.plane.of(image))
 
 
-def _fill(rgb: np.ndarray, area: np.ndarray, key: Key) -> None:
-    cv2.copyTo(cv2.merge([np.full_like(area, level) for level in key.colour]), area, rgb)
+def _fill(rgb: np.ndarray, area: np.ndarray, colour: Colour) -> None:
+    cv2.copyTo(cv2.merge([np.full_like(area, level) for level in colour]), area, rgb)

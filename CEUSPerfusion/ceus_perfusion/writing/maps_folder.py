@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..core.quantity import SIGNAL_UNITS
 from ..kinetics.markers import describe
 from ..progress import Progress, silent
 from ..settings import ExportSettings, LiverSettings, MapSettings
@@ -18,7 +17,6 @@ from .answers import maps_answer
 from .exports import check_exports, write_exports
 from .folder import Staged, result_folder
 from .images import write_on_grid
-from .map_pictures import ACCUMULATION, accumulation_of
 from .maps_report import maps_sections, status_shares
 from .motion_report import MOTION_UNITS
 from .report import write_report
@@ -38,7 +36,7 @@ def write_maps(maps: Maps, out: Path, progress: Progress = silent, title: str | 
         "models": maps.models,
     }
     names = [*maps.maps, *tables["markers"], *tables["rim_core"]]
-    units = common.marker_units(names, curves.unit, curves.settings.model) | {ACCUMULATION: SIGNAL_UNITS["grey"]}
+    units = common.marker_units(names, curves.unit, curves.settings.model)
     progress("Writing", 0.0)
     with result_folder(out, "maps", _summary(maps, units)) as staged:
         _write_images(staged, maps, units)
@@ -72,6 +70,6 @@ def _summary(maps: Maps, units: Mapping[str, str]) -> dict[str, Any]:
 def _write_images(staged: Staged, maps: Maps, units: Mapping[str, str]) -> None:
     cine = maps.curves.analysis.cine
     grid = cine.contrast.grid
-    for name, values in {**maps.maps, ACCUMULATION: accumulation_of(maps.curves)}.items():
+    for name, values in maps.maps.items():
         write_on_grid(staged.path(f"maps/{name}.nrrd"), values, grid, cine.reference_frame, units[name])
     write_on_grid(staged.path("roi_mask.nrrd"), maps.curves.union.astype(np.uint8), grid, cine.reference_frame)

@@ -12,12 +12,12 @@ from ..kinetics.markers import MAIN_MARKERS
 from ..workflows import methods_text
 from ..workflows.maps import Maps
 from . import common, liver_report
+from .colour_scales import ARRIVALS
 from .map_pictures import MapPictures, main_maps
 from .motion_report import motion_section
 from .pictures import REPORT_PX
 from .report import Chart, Picture, Section, Table, Trace, colour_of
 
-_UNPICTURED = ("tmsp", "msi")  # they look much like the time to peak and the wash-in rate
 _OF_QUALITY = ("status", "ttp_se", "adj_r2")
 _OF_RIM_AND_CORE = (
     "curve",
@@ -28,7 +28,8 @@ _SPREAD = {"median": "Median", "iqr": "IQR", "mean": "Mean", "sd": "SD", "cv": "
 _HOW_TO_READ = (
     "Brighter is more, or sooner. Tissue without colour has no value. Values beyond a scale take the colour of its end."
 )
-_OF_ARRIVAL = " The arrival time runs from red to blue, over the accumulation image: each pixel at its brightest."
+_OF_ARRIVAL = " From red to blue is how contrast spreads, over the accumulation image: each pixel at its brightest."
+_LEAST_SHARE_TOLD = 0.0005  # less would be printed as 0.0%
 
 
 def status_shares(maps: Maps) -> dict[str, float]:
@@ -46,7 +47,7 @@ def maps_sections(maps: Maps, tables: dict[str, Columns]) -> list[Section]:
         _curves_section(maps, tables["tic"], main_markers),
         *liver_report.liver_sections(curves.liver, curves.fitted.curves, against_reference),
         _maps_section(maps, pictures),
-        _within_section(maps, tables["rim_core"]),
+        _within_section(maps, pictures, tables["rim_core"]),
         _quality_section(maps, pictures),
         motion_section(curves.aligned, curves.union),
         *common.models_section(maps.models, curves.unit),
@@ -60,10 +61,14 @@ def _of_maps(pictures: MapPictures, names: Iterable[str]) -> list[Picture]:
 
 
 def _maps_section(maps: Maps, pictures: MapPictures) -> Section:
-    names = [name for name in (*main_maps(maps), "dispersion") if name not in _UNPICTURED]
+    # These two look much like the wash-in rate and the arrival.
+    unpictured = ("msi", "tmsp") if pictures.has_values("arrival") else ("msi",)
+    names = [name for name in (*main_maps(maps), "dispersion") if name not in unpictured]
     items = _of_maps(pictures, names)
-    text = _HOW_TO_READ if items else ""
-    if pictures.has_values("arrival"):
+    if not items:
+        return Section("Maps", "No tissue is seen to enhance.", [pictures.of_map("status")])
+    text = _HOW_TO_READ
+    if any(name in names and pictures.has_values(name) for name in ARRIVALS):
         text += _OF_ARRIVAL
     return Section("Maps", text, items)
 
@@ -92,9 +97,9 @@ def _curves_section(maps: Maps, tic: Columns, markers: Columns) -> Section:
     return Section("Mean curves", items=items)
 
 
-def _within_section(maps: Maps, rim_core: Columns) -> Section:
+def _within_section(maps: Maps, pictures: MapPictures, rim_core: Columns) -> Section:
     curves = maps.curves
-    items: list[Chart | Table] = [*_spread_tables(maps)]
+    items: list[Chart | Table] = [*_spread_tables(maps, pictures)]
     if rim_core:
         kept = {name: values for name, values in rim_core.items() if name in _OF_RIM_AND_CORE}
         items += common.curve_charts("Rim and core", curves.parts, curves.unit)
@@ -102,11 +107,11 @@ def _within_section(maps: Maps, rim_core: Columns) -> Section:
     return Section("Within the regions", items=items)
 
 
-def _spread_tables(maps: Maps) -> list[Table]:
-    """Of the maps that have any value in an ROI."""
+def _spread_tables(maps: Maps, pictures: MapPictures) -> list[Table]:
+    """Of the maps that have values to speak of."""
     table = maps.heterogeneity
-    rows = np.flatnonzero(table["pixels"])
-    if not rows.size:
+    rows = [row for row, name in enumerate(table["marker"]) if table["pixels"][row] and pictures.has_values(name)]
+    if not rows:
         return []
     columns = {
         "Map": [maps.curves.describe(table["marker"][row]).title for row in rows],
@@ -121,7 +126,7 @@ def _spread_tables(maps: Maps) -> list[Table]:
 
 def _quality_section(maps: Maps, pictures: MapPictures) -> Section:
     shares = sorted(status_shares(maps).items(), key=lambda item: item[1], reverse=True)
-    listed = ", ".join(f"{words} {share:.1%}" for words, share in shares if share)
+    listed = ", ".join(f"{words} {share:.1%}" for words, share in shares if share >= _LEAST_SHARE_TOLD)
     names = [episode.prefix + name for episode in maps.curves.fitted.episodes for name in _OF_QUALITY]
     return Section("Quality of the maps", f"The pixels' fits: {listed}.", _of_maps(pictures, names))
 

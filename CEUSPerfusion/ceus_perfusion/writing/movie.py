@@ -16,7 +16,7 @@ from .canvas import Canvas
 from .map_pictures import Plane
 from .pictures import outline_colours
 
-_PANE_PX = 560  # the longer side
+_PANE_PX = 480  # the longer side
 _LEAST_WIDTH_PX = 640
 _CHART_PX = 250  # high
 _CHART_DPI = 120

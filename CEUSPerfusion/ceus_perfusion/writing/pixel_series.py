@@ -7,8 +7,8 @@ import tifffile
 
 from ..core import Grid, Region
 from ..progress import Progress
+from ..reading.screen.blocks import blocks
 from ..workflows.roi_curves import RoiCurves
-from .canvas import blocks
 from .folder import Staged
 from .tables import write_table
 

@@ -71,7 +71,7 @@ class Key:
 
     label: str
     colour: tuple[int, int, int]
-    is_hatched: bool = False
+    pattern: Literal["plain", "hatched", "dotted"] = "plain"  # drawn in that colour, on black
 
     @property
     def hex(self) -> str:
