@@ -15,7 +15,7 @@ from ..workflows.maps import Maps
 from ..workflows.roi_curves import RoiCurves
 from . import common
 from .canvas import Canvas, Colour, Retouch
-from .colour_scales import ARRIVALS, as_shown, colour_scale, round_limits
+from .colour_scales import ARRIVALS, as_shown, colour_scale, display_range, round_limits
 from .pictures import CLASS_COLOURS, UNPOOLED_BLUR_PX, outline_picture
 from .report import Key, Legend, Picture
 
@@ -26,6 +26,7 @@ _BLUR_PER_CELL = 0.4  # takes the corners off pooled cells, and is too little to
 _NO_ENHANCEMENT = Key("no enhancement", (130, 130, 130), "dotted")
 _SHADOW = Key("shadow", (200, 200, 200), "hatched")
 _LEAST_SHARE = 0.1  # of the enhancing pixels; with fewer values a picture shows only stray specks
+_PIXELS_FOR_LIMITS = 5000
 _UNTRUSTED = (Status.NO_ENHANCEMENT, Status.SPIKE, Status.POOR_FIT)  # they do not set a scale's limits
 
 
@@ -141,7 +142,8 @@ class MapPictures:
         settings = self._curves.settings
         quantity = self._curves.describe(name)
         title = common.marker_title(name, settings.scale, settings.model) + self.plane.words
-        values = np.where(self._written_over, np.nan, self._crop(self._maps.maps[name]))
+        values = self._crop(self._maps.maps[name]).copy()
+        values[self._written_over] = np.nan
         if quantity.codes:
             picture = self._of_classes(title, quantity, values)
         else:
@@ -171,11 +173,13 @@ class MapPictures:
         return Picture(title, rgb, Legend(scale.low, scale.high, scale.unit, bar.astype(np.uint8)))
 
     def _limits(self, quantity: Quantity, shown: np.ndarray) -> tuple[float, float]:
-        trusted = self._is_trusted if np.isfinite(shown[self._is_trusted]).any() else np.isfinite(shown)
+        places = self._trusted_sample
+        if not np.isfinite(shown[places]).any():
+            places = np.nonzero(np.isfinite(shown))
         errors = self._maps.maps.get(f"{quantity.key}_se")
         if errors is not None:
-            errors = self._crop(errors)[trusted]
-        return round_limits(quantity, shown[trusted], errors, self._curves.unit)
+            errors = self._crop(errors)[places]
+        return round_limits(quantity, shown[places], errors, self._curves.unit)
 
     def _of_classes(self, title: str, quantity: Quantity, codes: np.ndarray) -> Picture:
         codes = np.where(self._is_dead | self._is_shadow, np.nan, codes)
@@ -195,7 +199,7 @@ class MapPictures:
     def _over_accumulation(self, coloured: np.ndarray, known: np.ndarray) -> np.ndarray:
         """As scanners show the arrival: the hue is the time, and the brightness is the accumulation image."""
         backdrop = self._canvas.grey(self._accumulated)
-        brightest = max(float(np.percentile(self._accumulated[known], 98)), 1)
+        brightest = max(display_range(self._accumulated[known])[1], 1)
         light = cv2.convertScaleAbs(backdrop, alpha=255 * (1 - _DIMMEST) / brightest, beta=255 * _DIMMEST)
         return cv2.copyTo(
             cv2.multiply(coloured, light, scale=1 / 255), self._canvas.area(known, self._blur_px), backdrop
@@ -235,9 +239,12 @@ class MapPictures:
         return self._crop(self._maps.maps["status"]) == Status.SHADOW
 
     @cached_property
-    def _is_trusted(self) -> np.ndarray:
+    def _trusted_sample(self) -> tuple[np.ndarray, ...]:
+        """The rows and columns of some pixels, evenly spread, whose values may set a scale."""
         status = self._crop(self._maps.maps["status"])
-        return np.isfinite(status) & ~np.isin(status, _UNTRUSTED)
+        places = np.flatnonzero(np.isfinite(status) & ~np.isin(status, _UNTRUSTED))
+        stride = len(places) // _PIXELS_FOR_LIMITS + 1
+        return np.unravel_index(places[::stride], status.shape)
 
     @cached_property
     def _usual_grey(self) -> float:

@@ -12,7 +12,7 @@ from .report import Key, Legend, Picture, colour_of
 
 __all__ = ["CLASS_COLOURS", "OUTLINE_COLOURS", "display_range", "map_picture", "outline_picture"]
 
-REPORT_PX = 400  # a picture's longer side; three stand side by side on a page
+REPORT_PX = 360  # a picture's longer side; three stand side by side on a page
 UNPOOLED_BLUR_PX = 0.4  # next to none, but it carries values to a map's smoothed border
 CLASS_COLOURS = np.frombuffer(
     bytes.fromhex("009e73 d55e00 f0e442 56b4e9 0072b2 cc79a7 e69f00 882255 aadd66 332288 999933"), np.uint8
