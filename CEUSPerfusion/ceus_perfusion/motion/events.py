@@ -20,6 +20,7 @@ _REFILL_S = 3.0
 _CLIPPED_SHARE = 0.1  # of the pixels; with more at black or white, what a gain did cannot be undone
 _EXACT_GREY = 0.45  # a standard error of which twice is 5% of the echo power at 60 dB
 _LEAST_UNEVEN_GREY = 5.0
+_LEAST_SLOW_GREY = 5.0  # bubbles that linger make smaller steps over a second, by chance
 _SETTLING_S = 1.0  # so brief an end of a clip is left out, and is no event
 _PEAK_S = 2.0  # over which levels are averaged to find the peak
 _NOT_COMPARABLE = "The markers are not those of an undisturbed exam."
@@ -154,7 +155,8 @@ class Timeline:
             return gain is not None or self._motion.tracking.by_b_mode or abs(step.size) > _LEAST_UNEVEN_GREY
         # A fast bolus rises like a slow turn of the knob, but not evenly, and from the baseline.
         is_large = step.size > np.ptp(self._recorded_levels[frames]) / 2
-        return gain is not None and (self._is_enhanced(frames[step.before]) or not is_large)
+        is_bolus = is_large and not self._is_enhanced(frames[step.before])
+        return gain is not None and abs(gain.grey) > _LEAST_SLOW_GREY and not is_bolus
 
     def _undo_gain(self, frame: int, gain: Gain, valid: np.ndarray) -> None:
         self.gains[frame:] += gain.grey

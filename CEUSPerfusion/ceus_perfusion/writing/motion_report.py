@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..core.gaps import broken_at_gaps, follows_gap
 from ..core.runs import runs
 from ..motion import Alignment
 from .report import Chart, Section, Table, Trace
@@ -31,7 +32,9 @@ def motion_section(aligned: Alignment, mask: np.ndarray) -> Section:
 
 def time_line(aligned: Alignment) -> Chart:
     """A row for the frames that were used, one for each reason to leave frames out, and one for each event."""
-    times_s = aligned.times_s
+    gaps = np.flatnonzero(follows_gap(aligned.times_s))
+    times_s = np.insert(aligned.times_s, gaps, np.nan)
+    reasons_and_gaps = np.insert(aligned.reasons.astype(object), gaps, None)  # no bar crosses a gap
     reasons = sorted(set(aligned.reasons.tolist()), reverse=True)
     traces = []
     for row, event in enumerate(reversed(aligned.events)):
@@ -39,7 +42,7 @@ def time_line(aligned: Alignment) -> Chart:
         top = len(aligned.events) + len(reasons) - 1 + _HALF_BAR
         traces.append(Trace("", [event.time_s] * 2, [row, top], "dashed", _RED))
     for row, reason in enumerate(reasons, start=len(aligned.events)):
-        for start, stop in runs(aligned.reasons == reason):
+        for start, stop in runs(reasons_and_gaps == reason):
             corners_s = times_s[[start, stop - 1, stop - 1, start, start]]
             heights = row + _HALF_BAR * np.array([-1, -1, 1, 1, -1])
             traces.append(Trace("", corners_s, heights, "area", _RED if reason else _BLUE))
@@ -53,8 +56,11 @@ def _tracking_charts(aligned: Alignment, mask: np.ndarray) -> list[Chart]:
     left_out = ~aligned.used
     # Where a frame shows other tissue, its shift means nothing.
     right_px, down_px = (np.where(left_out, np.nan, table[axis]) for axis in ("dx_px", "dy_px"))
-    shifts = [Trace("right", times_s, right_px), Trace("down", times_s, down_px, colour=_GREEN)]
-    likeness = [Trace("", times_s, table["similarity"])]
+    shifts = [
+        Trace("right", *broken_at_gaps(times_s, right_px)),
+        Trace("down", *broken_at_gaps(times_s, down_px), colour=_GREEN),
+    ]
+    likeness = [Trace("", *broken_at_gaps(times_s, table["similarity"]))]
     if left_out.any():
         likeness.append(Trace("not used", times_s[left_out], table["similarity"][left_out], "points", _RED))
     return [
