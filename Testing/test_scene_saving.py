@@ -123,6 +123,14 @@ def test_a_later_versions_scene_is_refused(logic, simulated):
         CEUSPerfusionLogic(logic._host.application).studies()
 
 
+def test_a_study_follows_what_another_logic_object_did_to_it(logic, simulated):
+    study = logic.load_cine(simulated(SMALL).cine)
+    assert study.cine.times_s[2] == 2
+    other = CEUSPerfusionLogic(logic._host.application)
+    other.configure(other.studies()[0], fps=2)
+    assert study.cine.times_s[2] == 1
+
+
 def test_results_are_stale_just_while_their_own_inputs_differ(logic, simulated):
     case = simulated(SMALL)
     study = logic.load_cine(case.cine)

@@ -199,6 +199,10 @@ def drawing(folder):
     assert study.settings.corrections == ""
     click("Redo")
 
+    study.get("segmentation").GetSegmentation().GetNthSegment(0).SetColor(1, 0, 0)
+    settle()
+    assert study.get("chart curves").GetNthPlotSeriesNode(0).GetColor() == (1, 0, 0)
+
     find("frame").value = reference
     click("New ROI")
     click("Polygon")
@@ -275,7 +279,8 @@ def visits(folder):
         type_in("study name", name)
         stroke("CEUSContrast", ring(72, 72, radius_px))
         type_in("dynamic_range", "50")
-        next(action for action in find("export").menu().actions() if action.data() == "dicom").trigger()
+        for action in find("export").menu().actions() if name == "first" else ():
+            action.trigger()
         open_with("Export maps", folder / name)
         type_in(f"{name.capitalize()} visit", folder / name)
     written = (folder / "first" / "markers.csv").read_bytes()
@@ -289,7 +294,13 @@ def visits(folder):
     open_with("Compare", folder / "both")
     type_in("Curves", folder / "first" / "tic.csv")
     open_with("Fit", folder / "curves")
-    for name in ("first/dicom/ttp.dcm", "both/comparison.csv", "curves/markers.csv"):
+    for name in (
+        "first/dicom/ttp.dcm",
+        "first/figures/ttp.png",
+        "first/corrected.mp4",
+        "both/comparison.csv",
+        "curves/markers.csv",
+    ):
         assert (folder / name).is_file()
 
     choose("study", "first")
@@ -383,6 +394,10 @@ def interruptions(folder):
     assert "Dynamic range" in messages() and "--" not in messages()
     picture(folder, "mistyped")
     type_in("dynamic_range", "50")
+    point_at(reveal("motion"))
+    xdotool("click", 5)
+    settle()
+    assert panel().study.settings.motion is None, "the wheel scrolls the tab"
     click("Swap panes")
     settle()
     assert panel().study.cine.contrast.x < panel().study.cine.b_mode.x

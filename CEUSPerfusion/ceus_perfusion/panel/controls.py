@@ -11,13 +11,19 @@ from ..settings import DEFAULTS, DESCRIPTIONS
 from .wording import in_panel_words
 
 
+class _SteadyComboBox(qt.QComboBox):
+    def wheelEvent(self, event: Any) -> None:
+        """Scrolling a tab past it must not change a setting."""
+        event.ignore()
+
+
 class Control:
     def __init__(self, name: str) -> None:
         about = DESCRIPTIONS[name]
         self.name = name
         self.label = f"{_(about.title)} ({about.unit})" if about.unit else _(about.title)
         if about.choices:
-            self.widget = narrow(qt.QComboBox())
+            self.widget = narrow(_SteadyComboBox())
             if getattr(DEFAULTS, name) is None:
                 usual = DEFAULTS.for_maps().model if name == "model" else None
                 self.widget.addItem(_("default: {}").format(usual) if usual else _("default"), "")

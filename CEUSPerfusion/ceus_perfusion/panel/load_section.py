@@ -38,8 +38,7 @@ class LoadSection(Section):
             self.button(
                 _("Restore views"),
                 _("Bring back this module's layout, with this study in it."),
-                session.tell_of_study,
-                self.a_cine,
+                session.show_again,
             ),
         )
         tip = _("The study that is shown. Type to name it: a code, not a patient's name, as it heads the report.")

@@ -120,7 +120,7 @@ class Panel(VTKObservationMixin):
             self._made_way = [widget for widget in found if not widget.isHidden()]
         for widget in self._made_way:
             widget.hide()
-        self.session.guarded(self._show_again)()
+        self.session.guarded(self.session.show_again)()
 
     def exit(self) -> None:
         self.session.is_entered = False
@@ -144,26 +144,20 @@ class Panel(VTKObservationMixin):
             slicer.app.processEvents()
         return None if self.study is earlier else self.study
 
-    def _show_again(self) -> None:
-        """Another module may have put other volumes into our views."""
-        earlier = self.study
-        self.session.show_saved_study()
-        if earlier and self.study is earlier:
-            self.session.tell_of_study()
-
     def _on_press(self, view: str) -> None:
         self._draw.on_press(view)
         self._view.on_press(view)
 
     def _on_import(self, *_event: Any) -> None:
         if self.session.is_entered:
-            self.session.do(self._show_again)
+            self.session.do(self.session.show_again)
 
     def _on_removal(self, *_event: Any) -> None:
         """The user may delete a study, or its frames, in the Data module."""
         study = self.study
         if study and not slicer.mrmlScene.IsClosing() and not study.is_whole and not self.runner.is_stepping:
             self.session.let_go()
+            self.session.do(self.session.show_again)
 
     def _on_selection(self, selection: Any, _event: str) -> None:
         """Our views show only the study, so other data that is loaded gets Slicer's own."""

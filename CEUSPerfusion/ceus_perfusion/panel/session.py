@@ -176,6 +176,13 @@ class Session(VTKObservationMixin):
         if newly_shown or (studies and self.study is None):
             self.show_study((newly_shown or studies)[-1])
 
+    def show_again(self) -> None:
+        """Another module or a script may have changed the studies, or put other volumes into our views."""
+        earlier = self.study
+        self.show_saved_study()
+        if earlier and self.study is earlier:
+            self.tell_of_study()
+
     def tell_of_study(self) -> None:
         self._read_study()
         for listener in self.listeners:

@@ -43,6 +43,7 @@ class ViewSection(Section):
         self._plotted: object = None
         self._build_map_rows()
         self._build_plot_and_table_rows()
+        self.settings("limits")
         self.observations = VTKObservationMixin()
         crosshair = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode")
         self.observations.addObserver(crosshair, crosshair.CursorPositionModifiedEvent, self._on_hover)
@@ -143,6 +144,7 @@ class ViewSection(Section):
             self._copying.deleteLater()
 
     def refresh(self) -> None:
+        super().refresh()
         if self.session.is_entered and not slicer.mrmlScene.IsClosing():
             self._show_maps()
             self._show_chart()

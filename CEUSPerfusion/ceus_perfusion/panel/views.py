@@ -112,8 +112,12 @@ def show_panes(b_mode: Any, contrast: Any, under_maps: Any, has_scale: bool) -> 
 
 
 def _fit_panes() -> None:
-    for widget in slice_widgets().values():
-        widget.sliceLogic().FitSliceToBackground()
+    """All to the reference frame, as a frame whose motion is undone lies elsewhere."""
+    widgets = slice_widgets()
+    under_maps = MAP_VIEWS[0] in widgets and widgets[MAP_VIEWS[0]].sliceLogic().GetBackgroundLayer().GetVolumeNode()
+    for widget in widgets.values() if under_maps else ():
+        width, height, _slices = widget.mrmlSliceNode().GetDimensions()
+        widget.sliceLogic().FitSliceToVolume(under_maps, width, height)
 
 
 def map_in(tag: str) -> Any:

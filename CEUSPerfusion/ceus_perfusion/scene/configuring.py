@@ -45,7 +45,6 @@ def configure(study: Study, **settings: Any) -> Steps[Settings]:
     source = study.source
     if source and wanted.colour_bar != earlier.colour_bar:
         study.store(Fact.SOURCE, (yield lambda _: source_facts(Analysis(source), wanted.colour_bar)))
-        study.forget_analysis()
     study.settings = yield from read_mask_settings(study, wanted)
     return study.settings
 

@@ -106,7 +106,6 @@ def publish_cine(study: Study, cine: Cine, sequences: list[Any], facts: dict[str
         browser.SetPlaybackRateFps(frame_rate(cine) or _UNTIMED_FPS)
         browser.SetSelectedItemNumber(cine.reference_frame)
     store_cine(study, cine, facts)
-    study.forget_analysis()
 
 
 def _frame_bytes(cine: Cine) -> int:

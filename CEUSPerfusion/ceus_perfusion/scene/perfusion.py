@@ -78,7 +78,7 @@ def export_maps(study: Study, out: Path) -> Steps[None]:
 
 def needs_header(study: Study) -> bool:
     """Whether an export needs the DICOM file's header, which a scene does not hold."""
-    return "dicom" in (study.settings.export or ())
+    return study.settings.exports("dicom")
 
 
 def arguments_of(study: Study) -> dict[str, Any]:

@@ -30,8 +30,9 @@ class Study(Record):
         # The latest results of this sitting, as arrays:
         self.maps: Maps | None = None
         self.lesion: Lesion | None = None
-        self.motion: object = None
+        self.motion: object = None  # the one whose displacements are in the scene
         self._analysis: Analysis | None = None
+        self._analysis_of: object = None
 
     @property
     def settings(self) -> Settings:
@@ -46,13 +47,13 @@ class Study(Record):
     @property
     def analysis(self) -> Analysis:
         """The cine with its cached stages, which the API's functions take in place of a cine."""
-        if self._analysis is None:
+        # It is checked against the scene each time, since another logic object may have laid the cine out anew.
+        stored = self.node.GetParameter(Fact.CINE), self.node.GetParameter(Fact.SOURCE), self.get(nodes.BROWSER)
+        if self._analysis is None or stored != self._analysis_of:
             self._analysis = stored_analysis(self, lambda: self.source)
+            self._analysis_of = stored
+            self.maps = self.lesion = self.motion = None
         return self._analysis
-
-    def forget_analysis(self) -> None:
-        """After the stored cine has changed."""
-        self._analysis = self.maps = self.lesion = self.motion = None
 
     @property
     def cine(self) -> Cine:
