@@ -137,14 +137,16 @@ def study_nodes(scene: Any) -> list[Any]:
 
 def remove_node(scene: Any, node: Any) -> None:
     """With its display nodes and its item in the subject hierarchy, which only desktop Slicer removes by itself."""
+    displays = []
     if node.IsA("vtkMRMLDisplayableNode"):
-        for index in reversed(range(node.GetNumberOfDisplayNodes())):  # a legend before the display that it explains
-            scene.RemoveNode(node.GetNthDisplayNode(index))
+        displays = [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
+    legends = [each for each in displays if each.IsA("vtkMRMLColorLegendDisplayNode")]
     hierarchy = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
-    if item := hierarchy.GetItemByDataNode(node):
+    if not hasattr(slicer, "app") and (item := hierarchy.GetItemByDataNode(node)):
         hierarchy.RemoveItem(item, False)
-    if scene.IsNodePresent(node):
-        scene.RemoveNode(node)
+    for each in (*legends, node, *displays):  # a legend logs an error once the display that it explains is gone
+        if scene.IsNodePresent(each):
+            scene.RemoveNode(each)
 
 
 def _reference(role: str | Key) -> str:
