@@ -1,23 +1,18 @@
-"""Accuracy against the simulator's truth and the paper's pipeline, and figures from the real clips."""
+"""Accuracy on the clean cine, against its truth and beside the paper's pipeline."""
 
 import tempfile
 from pathlib import Path
 
-import cv2
 import numpy as np
-from published import published_maps, registered
+from published import published_maps
 
 from ceus_perfusion import read_cine
-from ceus_perfusion.kinetics import Status
 from ceus_perfusion.settings import Settings
 from ceus_perfusion.simulation import Phantom, Scanner
 from ceus_perfusion.workflows.analysis import Analysis
-from ceus_perfusion.workflows.lesion import lesion_panes, measure_lesion
 from ceus_perfusion.workflows.maps import compute_maps
-from ceus_perfusion.workflows.outlining import outline_in
 from ceus_perfusion.workflows.roi_curves import roi_curves
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 FOLDER = tempfile.TemporaryDirectory()
 CINE = Path(FOLDER.name) / "cine.dcm"
 
@@ -34,11 +29,9 @@ def analysed(scanner, reference_frame=None, **settings):
 
 
 def motion_error_px(maps, phantom):
-    centre, frame = [phantom.shape[1] / 2, phantom.shape[0] / 2, 1], maps.curves.analysis.cine.reference_frame
-    true = np.array(
-        [phantom.motion(each) @ np.linalg.solve(phantom.motion(frame), centre) for each in range(phantom.frames)]
-    )
-    errors = np.hypot(*(maps.curves.aligned.motion.matrices @ centre - true[:, :2]).T)
+    centre = np.array([phantom.shape]) / 2
+    true = phantom.track(centre, maps.curves.analysis.cine.reference_frame)
+    errors = np.linalg.norm(maps.curves.aligned.motion.track(centre) - true, axis=2)
     return f"mean {errors.mean():.2f} px, worst {errors.max():.2f} px"
 
 
@@ -84,72 +77,6 @@ def out_of_plane():
     )
 
 
-def lesions():
-    dice, distances_mm, finite = [], [], []
-    for seed in range(20, 28):
-        phantom = Phantom(frames=240, fps=4, malignant=seed % 2 == 0, seed=seed)
-        analysis = Analysis(read_cine(Scanner(phantom).write_dicom(CINE)))
-        frame = analysis.cine.reference_frame
-        strokes, true = phantom.scribbles(frame), phantom.lesion(frame)
-        outlines = {
-            key: outline_in(analysis, pane, strokes == 1, strokes == 2, Settings())
-            for key, pane in lesion_panes(analysis.cine).items()
-        }
-        lesion = measure_lesion(analysis, outlines, Settings())
-        dice += [2 * (each & true).sum() / (each.sum() + true.sum()) for each in outlines.values()]
-        spot = lesion.tracked.hot_spot
-        distances_mm.append(
-            phantom.spacing_mm * np.hypot(*np.subtract((spot.row, spot.column), phantom.hot_spot(frame)))
-        )
-        finite.append(np.isfinite(list(lesion.features.values.values())).sum())
-    print(
-        f"8 lesions: least Dice {min(dice):.3f}, hot spot within {max(distances_mm):.2f} mm, "
-        f"at least {min(finite)} features"
-    )
-
-
-def real_clips():
-    masks = [cv2.imread(str(path), 0) > 0 for path in sorted((DATA / "liver-breathing-masks").iterdir())]
-    centroids = np.array([np.argwhere(mask).mean(axis=0)[::-1] for mask in masks])
-    for frame in (20, 12, 16, 25):
-        cine = read_cine(DATA / "liver-breathing", fps=1, reference_frame=frame)
-        b_mode, point = [cine.b_mode.crop(cine.grey(index)) for index in range(len(masks))], [*centroids[frame], 1]
-        followed = maps_of(Analysis(cine), masks[frame]).curves.aligned.motion.matrices @ point
-        theirs = (np.array(registered(b_mode, b_mode[frame])) @ point)[:, :2]
-        errors = [np.hypot(*(each - centroids).T).mean() for each in (followed, theirs, centroids[frame])]
-        print("liver, frame {}: ours {:.1f} px, pyStackReg {:.1f}, uncorrected {:.1f}".format(frame, *errors))
-    for name in ("breast-bolus-a", "breast-bolus-b", "breast-dual-pane", "liver-breathing"):
-        timing = {"times": DATA / f"{name}.times.csv"} if "bolus" in name else {"fps": 1}
-        analysis = Analysis(read_cine(DATA / name, **timing))
-        maps = [maps_of(analysis, model=model) for model in ("emg", "gamma-variate")]
-        mean = np.mean(
-            [
-                analysis.cine.contrast.crop(frame)
-                for frame in analysis.cine.frames.stream(range(analysis.cine.frames.count))
-            ],
-            axis=0,
-        )
-        bright = mean > np.quantile(mean, 0.7)
-        quality = [
-            f"{np.nanmean(each.maps['adj_r2']):.2f} (brightest 30%: {np.nanmean(each.maps['adj_r2'][bright]):.2f})"
-            for each in maps
-        ]
-        print(
-            f"{name}: adjusted R2 emg {quality[0]}, gamma variate {quality[1]}; "
-            f"{maps[0].curves.aligned.used.mean():.0%} of frames kept"
-        )
-        if name == "breast-bolus-a":
-            for label, settings in {
-                "grey": {},
-                "linear, unpooled": {"dynamic_range": 60, "smooth": 0},
-                "linear": {"dynamic_range": 60},
-            }.items():
-                print(
-                    f"  spikes among the brightest, {label}: "
-                    f"{np.mean(maps_of(analysis, **settings).maps['status'][bright] == Status.SPIKE):.0%}"
-                )
-
-
 if __name__ == "__main__":
-    for part in (against_the_paper, linear_scale_and_error_bars, out_of_plane, lesions, *[real_clips] * DATA.is_dir()):
+    for part in (against_the_paper, linear_scale_and_error_bars, out_of_plane):
         part()

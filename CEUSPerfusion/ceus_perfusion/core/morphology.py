@@ -1,4 +1,4 @@
-"""Grey-scale morphology with a square, or in a volume a cube, ``side`` pixels wide."""
+"""Grey-scale morphology, and a plain blur, with a square, or in a volume a cube, ``side`` pixels wide."""
 
 import cv2
 import numpy as np
@@ -20,3 +20,12 @@ def closed(values: np.ndarray, side: int) -> np.ndarray:
 def opened(values: np.ndarray, side: int) -> np.ndarray:
     """With the ridges that are narrower cut off."""
     return -closed(-values, side)
+
+
+def blurred(values: np.ndarray, side: int) -> np.ndarray:
+    """The mean around each pixel."""
+    if values.ndim == 2:
+        return cv2.blur(values, (side, side))
+    from scipy import ndimage
+
+    return ndimage.uniform_filter(values, side, mode="mirror")

@@ -20,16 +20,18 @@ from .neighbours import Neighbours
 _QUIET_HEIGHT = 55.0
 _QUIET_SHAPE = 70.0
 _FAINTEST = 0.15  # of the bright tissue's signal; no cell is pooled for the sake of less
-# In cells. The short strides at the end smooth the seams that the long ones leave.
+# In steps. The short strides at the end smooth the seams that the long ones leave.
 _HEIGHT_STRIDES = (1, 1, 2, 4, 8, 20, 3, 1)
 _SHAPE_STRIDES = (6, 12, 3, 1)
 # However few the bubbles, a lesion must still stand out on a screen, where it is seldom under twice this wide.
 _LONGEST_FOR_HEIGHT_PX = 40
-# The chi-square of four components at which a neighbour's weight has fallen to 1 / e. Noise exceeds it in 2%.
-_TOLERANCE = 12.0
-_GUIDED_TOLERANCE = 6.0  # lower, as the guide has less noise than the cells
-_USUAL_CHI_SQUARE = 3.36  # its median
-_HEIGHT_STEP = 0.35  # likewise, the logarithm of a ratio of heights
+# The chi-square of four components at which a neighbour's weight has fallen to 1 / e. Noise exceeds it in 1%.
+_TOLERANCE = 13.0
+_GUIDED_TOLERANCE = 7.0  # lower, as the guide has less noise than the cells
+_MEDIAN_CHI_SQUARE = 3.36
+_NEARBY = 51  # cells across
+_MOST_UNSEEN = 30.0
+_HEIGHT_STEP = 0.35  # the logarithm of a ratio of heights at which that weight has fallen as far
 
 
 class Averages(NamedTuple):
@@ -39,13 +41,17 @@ class Averages(NamedTuple):
     shape: Sequence[Any] = ()
 
 
-def adaptive_averages(components: Components, valid: np.ndarray, cell_px: float) -> Averages:
-    height_strides = _shortened(_HEIGHT_STRIDES, max(round(_LONGEST_FOR_HEIGHT_PX / cell_px), 4))
+def adaptive_averages(
+    components: Components, valid: np.ndarray, cell_px: Sequence[int], step_px: np.ndarray
+) -> Averages:
+    """Strides count in ``step_px``, which the cells' sides were rounded from: no map should depend on that rounding."""
+    typical_step_px = np.prod(step_px) ** (1 / len(step_px))
+    height_strides = _shortened(_HEIGHT_STRIDES, max(round(_LONGEST_FOR_HEIGHT_PX / typical_step_px), 4))
     measured = components.by_cell()
 
     @cache
     def around(stride: int) -> Neighbours:
-        return Neighbours(valid, stride)
+        return Neighbours(valid, np.maximum(np.rint(stride * step_px / cell_px), 1).astype(int))
 
     def need(cells: Components, stride: int, quiet: float, earlier: dict[int, np.ndarray]) -> np.ndarray:
         """From 0 where a cell is quiet enough, to 1. A short stride after long ones goes where they went."""
@@ -120,9 +126,23 @@ def _chi_square(neighbours: Neighbours, signal: np.ndarray, controls: np.ndarray
     # The pair's own noise is sharp at an edge, and that of its surroundings is steadier.
     noise_variance = (of_pair + (nearby[:, None] + nearby[neighbours.cells]) / 2) / 2
     chi_square = neighbours.squared_distances(signal) / (noise_variance + 1e-20)
-    # Echoes drift slowly, which the controls do not see. An edge is a difference that few pairs of cells have.
-    pairs = chi_square[neighbours.exists & (noise_variance > 0)][::7]
-    return chi_square / max(np.median(pairs) / _USUAL_CHI_SQUARE if pairs.size else 1, 1)
+    return chi_square / _unseen_noise(neighbours, chi_square, neighbours.exists & (noise_variance > 0))[:, None]
+
+
+def _unseen_noise(neighbours: Neighbours, chi_square: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """How many times too large each cell's chi-squares are: echoes drift slowly, which the controls do not see.
+
+    An edge is a difference that few pairs have. So it is judged from how many pairs lie under the median of mere noise:
+    everywhere, or else nearby if they are fewer there.
+    """
+    under = (counted & (chi_square < _MEDIAN_CHI_SQUARE)).sum(axis=1)
+    pairs = counted.sum(axis=1)
+    nearby = neighbours.around(under, _NEARBY) / (neighbours.around(pairs, _NEARBY) + 1e-6)
+    share = np.minimum(nearby, under.sum() / max(pairs.sum(), 1))
+    factors = np.geomspace(_MOST_UNSEEN, 1, 20)
+    half = _MEDIAN_CHI_SQUARE / factors / 2
+    shares = 1 - np.exp(-half) * (1 + half)  # the chi-square's distribution at four degrees of freedom
+    return np.interp(share, shares, factors).astype(np.float32)
 
 
 def _likeness(chi_square: np.ndarray, tolerance: float) -> np.ndarray:

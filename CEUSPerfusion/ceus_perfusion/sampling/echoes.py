@@ -7,7 +7,7 @@ from ..core.morphology import opened
 _BEFORE_CONTRAST = 0.1  # of the mean curve's range, above its lowest level
 _NEAR_PEAK = 0.3  # likewise, under its highest
 _WIDEST_ECHO = 9  # cells; a brighter area that is wider has no tissue nearby to stand in for it
-_HALF_TRUSTED = 0.15  # an echo of this share of the bright tissue's enhancement
+_HALF_TRUSTED = 0.1  # an echo of this share of the bright tissue's enhancement
 
 
 def times_at_rest(mean: np.ndarray) -> np.ndarray:

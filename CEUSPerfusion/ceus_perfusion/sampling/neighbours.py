@@ -3,20 +3,26 @@
 import itertools
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
+
+from ..core.morphology import blurred
 
 
 class Neighbours:
     """Each cell itself and those around it: 9 in a plane and 27 in a volume. Arrays are by cell, then neighbour."""
 
-    def __init__(self, valid: np.ndarray, stride: int) -> None:
+    def __init__(self, valid: np.ndarray, stride: ArrayLike) -> None:
+        """``stride`` is in cells: one for all axes, or one for each."""
+        strides = np.broadcast_to(stride, valid.ndim).tolist()
         numbers = np.arange(valid.size, dtype=np.int32).reshape(valid.shape)
-        padded = np.pad(np.where(valid, numbers, -1), stride, constant_values=-1)
+        padded = np.pad(np.where(valid, numbers, -1), np.transpose([strides, strides]), constant_values=-1)
         found = []
-        for corner in itertools.product((0, stride, 2 * stride), repeat=valid.ndim):
+        for corner in itertools.product(*((0, each, 2 * each) for each in strides)):
             window = tuple(slice(start, start + side) for start, side in zip(corner, valid.shape, strict=True))
             found.append(padded[window].ravel())
         cells = np.stack(found, axis=1)
+        self._shape = valid.shape
         self._own = cells.shape[1] // 2
         self.exists = (cells >= 0) & valid.reshape(-1, 1)
         self.exists[:, self._own] = False
@@ -32,6 +38,10 @@ class Neighbours:
 
     def mean(self, of_pairs: np.ndarray) -> np.ndarray:
         return of_pairs.sum(axis=1) / np.maximum(self.exists.sum(axis=1), 1).astype(np.float32)
+
+    def around(self, values: np.ndarray, side: int) -> np.ndarray:
+        """Each cell's mean over a square or cube of that many cells."""
+        return blurred(values.reshape(self._shape).astype(np.float32), side).ravel()
 
     def averaging(self, weights: np.ndarray) -> sparse.csr_array:
         """The matrix that averages cells. A cell's own weight is 1."""

@@ -28,7 +28,7 @@ _LEAST_CELLS = 36
 _LEAST_CELLS_ACROSS = 12
 _TOO_CLEAN_FOR_GRAINS = 20.0  # the bright tissue's signal over its noise; beyond, cells are smaller than a grain
 _CLEAN = 40.0  # where nine cells in ten exceed that ratio, nothing is pooled
-_CELL_IN_GRAINS = 0.75
+_CELL_IN_GRAINS = 0.8
 _VALUES_PER_CHUNK = 2_000_000
 
 
@@ -101,12 +101,13 @@ def pool_adaptively(series: Series, is_linear: bool, progress: Progress) -> Pool
     if np.percentile(quality, 10) > _CLEAN:
         return unpooled(series)
 
-    resized = _cells(series, grain * min(_TOO_CLEAN_FOR_GRAINS / bright, 1))
+    step_px = grain * min(_TOO_CLEAN_FOR_GRAINS / bright, 1)
+    resized = _cells(series, step_px)
     if resized != cells and (found := _components(series, resized, power)):
         cells = resized
         components, valid = found
-    cell_px = math.prod(cells.sides) ** (1 / len(cells.sides))
-    return _pooled_by(adaptive_averages(components, valid, cell_px), series, cells, progress)
+    step_px = np.clip(step_px, np.subtract(cells.sides, 0.5), np.add(cells.sides, 0.5))
+    return _pooled_by(adaptive_averages(components, valid, cells.sides, step_px), series, cells, progress)
 
 
 def _pooled_by(averages: Averages, series: Series, cells: Cells, progress: Progress) -> Pooled:

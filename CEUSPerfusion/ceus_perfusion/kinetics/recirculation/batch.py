@@ -123,15 +123,13 @@ class BatchFitter:
 
     def _weigh(self, variances: np.ndarray) -> None:
         """Make each template's linear fit, for noise of these relative variances by template and time."""
-        design = self._design if self._problem.baseline is None else self._design[:, :-1]
-        weighted = design / variances[:, None]
-        gram = weighted @ design.mT
-        diagonal = np.einsum("cii->ci", gram)
-        diagonal[:, 1:4] += _RIDGE * diagonal[:, :1]
-        diagonal += 1e-9 * diagonal + 1e-9
-        estimator = np.linalg.solve(gram, weighted)
+        estimator = _least_squares(self._design, variances)
         if self._problem.baseline is not None:
-            estimator = after_baseline(estimator, np.zeros_like(variances) if self._shares is None else self._shares)
+            shares = np.zeros_like(variances) if self._shares is None else self._shares
+            measured = after_baseline(_least_squares(self._design[:, :-1], variances), shares)
+            # A template's tail is known from a measured baseline, so its pixels' baselines no longer rise to meet it.
+            is_known = self._shown & (self._shares is not None)
+            estimator = np.where(is_known[:, None, None], estimator, measured)
         self._precision = (1 / variances).astype(np.float32)
         self._estimator = estimator.astype(np.float32)
         self._rows = self._design.astype(np.float32)
@@ -302,3 +300,13 @@ class BatchFitter:
         for name in ("ttp", "tmsp"):
             found[name] = np.clip(found[name], *self._problem.span_s)
         return found, errors
+
+
+def _least_squares(design: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """How far each coefficient moves per unit of each sample, by template."""
+    weighted = design / variances[:, None]
+    gram = weighted @ design.mT
+    diagonal = np.einsum("cii->ci", gram)
+    diagonal[:, 1:4] += _RIDGE * diagonal[:, :1]
+    diagonal += 1e-9 * diagonal + 1e-9
+    return np.linalg.solve(gram, weighted)
