@@ -37,7 +37,8 @@ def maps_answer(maps: Maps) -> list[str]:
             sentences += _against_reference({key: column[row] for key, column in table.items()})
             sentences += _perfused_share(maps, name)
         paragraphs.append(" ".join(sentences))
-    return paragraphs + _closing(curves.fitted, len(curves.rois), "the start of the recording")
+    zero = "0 on the recording's clock" if curves.aligned.times_s[0] else "the start of the recording"
+    return paragraphs + _closing(curves.fitted, len(curves.rois), zero)
 
 
 def fit_answer(fitted: Fitted, unit: str) -> list[str]:
@@ -49,7 +50,7 @@ def _closing(fitted: Fitted, count: int, usual_zero: str) -> list[str]:
     sentences = []
     if count > _MOST_CURVES_TOLD:
         sentences.append(f"The tables below hold all {count} curves.")
-    if fitted.model.washes_out:
+    if fitted.model.washes_out and any(_has(fitted.markers(name), "ttp") for name in fitted.curves):
         zero = f"time zero, {fitted.zero_s:g} s after {usual_zero}" if fitted.zero_s else usual_zero
         sentences.append(f"Times count from {zero}.")
     return [" ".join(sentences)] if sentences else []

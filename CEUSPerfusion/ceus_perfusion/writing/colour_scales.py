@@ -13,6 +13,8 @@ from .ticks import ticks_around
 ARRIVALS = ("arrival", "tmsp")
 _MOST_PIXELS = 20_000  # from which percentiles are taken
 _FAR_OUT = 3  # interquartile ranges beyond a quartile, where a box plot calls a value far out
+# A larger share of the pixels is a tissue, however far out it lies. Wild times are mostly late.
+_KEPT_PERCENTILES = 5, 90
 _LEAST_SPAN_IN_ERRORS = 4  # a scale narrower than a value's 95% interval would paint noise in every colour
 _LEAST_SPAN = 0.01  # in any map's unit; less is rounding
 _LEAST_SPAN_S = 1
@@ -99,8 +101,9 @@ def round_limits(
         least_span = max(least_span, _LEAST_SPAN_IN_ERRORS * float(np.median(known)))
     if quantity.is_time and quantity.key not in _ONSETS:  # faint pixels have wild times
         reach = max(_FAR_OUT * (upper_quartile - lower_quartile), least_span)
-        low = max(low, lower_quartile - reach)
-        high = min(high, upper_quartile + reach)
+        earliest_kept, latest_kept = np.percentile(finite, _KEPT_PERCENTILES).tolist()
+        low = max(low, min(lower_quartile - reach, earliest_kept))
+        high = min(high, max(upper_quartile + reach, latest_kept))
     margin = max(least_span - (high - low), 0) / 2
     low -= margin
     high += margin
