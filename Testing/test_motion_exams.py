@@ -267,6 +267,13 @@ def test_another_view_is_left_out_even_if_it_is_most_of_the_clip(has_b_mode, tim
     assert f"the view changed at {time_s} s" in motion_section(alignment, SMOOTH.lesion(REFERENCE)).items[0].y_names
 
 
+@BOTH_WAYS
+def test_a_view_that_was_left_during_the_wash_in_is_left_out(has_b_mode):
+    views = zip(panes_of(SMOOTH), panes_of(SMOOTH, True), strict=True)
+    alignment = aligned(SMOOTH, has_b_mode, [np.where(from_time(14), own, other) for own, other in views])
+    assert kinds(alignment) == ["view"] and np.array_equal(alignment.used, SMOOTH.times_s >= 14)
+
+
 def test_the_phases_of_a_breath_that_show_another_plane_are_left_out_and_are_no_event():
     away = np.cos(2 * np.pi * (SMOOTH.times_s - SMOOTH.times_s[REFERENCE]) / 4.3) < 0.2
     views = zip(panes_of(SMOOTH), panes_of(SMOOTH, True), strict=True)

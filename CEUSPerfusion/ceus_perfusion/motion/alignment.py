@@ -159,7 +159,7 @@ def choose_frames(motion: Motion, settings: FrameSettings, is_replenishment: boo
         events = tuple(timeline.events)
         follows_event = judged & (timeline.reasons != "") & np.isin(reasons, ("", "another view"))
         if settings.out_of_plane == "keep":
-            follows_event &= timeline.reasons != "out of plane"
+            follows_event &= ~np.isin(timeline.reasons, ("out of plane", "another view"))
         reasons = np.where(follows_event, timeline.reasons.astype(str), reasons)
         if timeline.gains.any():
             # Rounded up in some frames and down in others, so that their mean is exact.

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.runs import runs
 from .following import Motion
 from .injections import second_injection_s
-from .quality import LONGEST_EXCURSION_S
+from .quality import LONGEST_EXCURSION_S, appears
 from .steps import SMALLEST_STEP_GREY, Gain, Step, find_steps, measure_gain
 from .zoom import is_zoomed
 
@@ -86,15 +86,18 @@ class Timeline:
             change = frames[stop if is_first else start]
             outside, inside = (frames[stop], frames[stop - 1]) if is_first else (frames[start - 1], frames[start])
             seen, away = (motion.survey.panes[0][frame] for frame in (outside, inside))
-            span = f"from {_clock(self._times_s[frames[start]])} to {_clock(self._times_s[frames[stop - 1]])}"
-            left_out = f"The frames {span} do not show the reference frame's view, and were left out."
             if is_first and away.mean() < seen.mean() / 2:
                 self._probe_put_on(change)
-            elif is_zoomed(seen, away):
-                self._add("zoom", change, "the zoom or the depth changed", f"{left_out} {_NOT_COMPARABLE}")
             else:
-                causes = "The probe moved, or the zoom or the depth changed."
-                self._add("view", change, "the view changed", f"{causes} {left_out} {_NOT_COMPARABLE}")
+                self._view_changed(change, frames[start:stop], is_zoomed(seen, away))
+
+    def _view_changed(self, change: int, away: np.ndarray, by_zoom: bool = False) -> None:
+        span = f"from {_clock(self._times_s[away[0]])} to {_clock(self._times_s[away[-1]])}"
+        left_out = f"The frames {span} do not show the reference frame's view, and were left out. {_NOT_COMPARABLE}"
+        if by_zoom:
+            self._add("zoom", change, "the zoom or the depth changed", left_out)
+        else:
+            self._add("view", change, "the view changed", f"The probe moved, or the zoom or depth changed. {left_out}")
 
     def _probe_put_on(self, frame: int) -> None:
         self.reasons[:frame] = "probe off"
@@ -182,6 +185,9 @@ class Timeline:
         was_blank = levels[earlier].max() < levels[after] / 2 and np.ptp(levels[earlier]) < -_ENHANCED_SHARE * fall
         if was_blank:
             self._probe_put_on(after)
+        elif after <= self._motion.acquisition.reference_frame and appears(self._motion.similarity, earlier, later):
+            self.reasons[:after] = "another view"
+            self._view_changed(after, earlier)
         elif fall > 0 and self._is_replenishment:
             return  # a flash that the scanner does not show
         elif fall > 0 and levels[refilled] - levels[after] > _ENHANCED_SHARE * fall and self._is_enhanced(before):

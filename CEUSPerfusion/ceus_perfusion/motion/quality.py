@@ -91,6 +91,12 @@ def _gone_from_contrast(similarity: np.ndarray, times_s: np.ndarray, is_refillin
     return gone
 
 
+def appears(similarity: np.ndarray, earlier: np.ndarray, later: np.ndarray) -> bool:
+    """Whether the tissue's pattern is in none of the earlier frames, and plain at once in the later ones."""
+    likeness = np.abs(similarity)
+    return bool(np.quantile(likeness[earlier], _BEST_QUANTILE) < _NO_PATTERN and likeness[later[:3]].min() > _ALIKE)
+
+
 def _edges(
     similarity: np.ndarray, times_s: np.ndarray, start: int, stop: int, edge_s: float = _EDGE_S
 ) -> list[tuple[float, float]]:
