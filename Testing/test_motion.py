@@ -53,7 +53,7 @@ def test_contrast_alone_is_followed_while_bright_and_left_alone_while_dark(simul
     motion = followed(read_cine(case.cine), case.phantom.lesion(case.frame))
     assert np.median(errors_px(case)[45:80]) < 1.2
     assert np.abs(motion.track(np.array([[128, 128]]))[:20] - 128).max() == 0
-    assert not motion.out_of_plane.any()
+    assert not motion.quality.out_of_plane.any()
 
 
 def test_other_planes_are_dropped_unless_restored(simulated, tmp_path):
@@ -86,7 +86,7 @@ def test_a_real_breathing_liver_is_followed_to_11_pixels(real_data):
     centroids = np.array([np.argwhere(mask).mean(axis=0) for mask in masks])
     motion = followed(read_cine(real_data / "liver-breathing", fps=1, reference_frame=20), masks[20])
     assert np.hypot(*(motion.track(centroids[20:21])[:, 0] - centroids).T).mean() < 11
-    assert motion.out_of_plane.mean() < 0.25
+    assert motion.quality.out_of_plane.mean() < 0.25
 
 
 def test_with_contrast_alone_only_a_dip_is_out_of_plane():

@@ -26,7 +26,7 @@ class Lattice:
     @cached_property
     def nodes(self) -> np.ndarray:
         """Their pixel indices: the lattice's shape, by axes."""
-        return np.stack(np.indices(self.shape), axis=-1) * self.steps_px
+        return np.moveaxis(np.indices(self.shape), 0, -1) * self.steps_px
 
     def at_points(self, values: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Interpolate a vector per node. Beyond the image, the values at its edge hold."""

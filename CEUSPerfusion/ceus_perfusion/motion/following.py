@@ -49,10 +49,6 @@ class Motion:
     def flash(self) -> np.ndarray:
         return self.quality.flash
 
-    @property
-    def out_of_plane(self) -> np.ndarray:
-        return self.quality.out_of_plane
-
     def track(self, points: np.ndarray) -> np.ndarray:
         """Where the tissue at points of the reference frame lies: frames by points by axes."""
         return apply_each(self.transforms, points)

@@ -30,7 +30,7 @@ class Placer:
         self._step_px = step_px
         self._size = [16 * math.ceil((side + reach) / 16) for side in shape]  # room to shift, and a quick FFT
         self._axes = tuple(range(1, ndim + 1))
-        self._within_reach = (slice(None), *np.ix_(*(offsets % side for side in self._size)))
+        self._within_reach: tuple = (slice(None), *np.ix_(*(offsets % side for side in self._size)))
         self._shifts_px = step_px * np.stack(np.meshgrid(*[offsets] * ndim, indexing="ij"), -1).reshape(-1, ndim)
         self.first_prior = self._gaussian(np.zeros(ndim), (_FIRST_SD * reach * step_px) ** 2 * np.eye(ndim))
 

@@ -1,5 +1,6 @@
 """Sub-pixel registration: inverse compositional steps on the correlation, from gradients computed once."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ class Pose:
         else:
             linear_parts = np.zeros((0, 2, 2))
         centre = (region.start + np.divide(region.shape, 2))[::-1]
-        radius_px = np.hypot(*region.shape) / 4
+        radius_px = math.hypot(*region.shape) / 4
         self.generators = np.zeros((2 + len(linear_parts), 3, 3))
         self.generators[0, 0, 2] = 1
         self.generators[1, 1, 2] = 1

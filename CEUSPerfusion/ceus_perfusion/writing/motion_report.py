@@ -34,7 +34,7 @@ def time_line(aligned: Alignment) -> Chart:
     """A row for the frames that were used, one for each reason to leave frames out, and one for each event."""
     gaps = np.flatnonzero(follows_gap(aligned.times_s))
     times_s = np.insert(aligned.times_s, gaps, np.nan)
-    reasons_and_gaps = np.insert(aligned.reasons.astype(object), gaps, None)  # no bar crosses a gap
+    reasons_and_gaps = np.insert(aligned.reasons.astype(object), gaps, "gap")  # no bar crosses a gap
     reasons = sorted(set(aligned.reasons.tolist()), reverse=True)
     traces = []
     for row, event in enumerate(reversed(aligned.events)):
