@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .region import Region
 from .transform import Transform
+from .voxels import resample_volume
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def along_axes(matrices: list[np.ndarray], stack: np.ndarray) -> np.ndarray:
     *slices, rows, columns = matrices
     stack = rows @ stack @ columns.T
     for matrix in slices:
-        stack = np.einsum("ij,njrc->nirc", matrix, stack, optimize=True)
+        stack = (matrix @ stack.reshape(*stack.shape[:2], -1)).reshape(len(stack), -1, *stack.shape[2:])
     return stack
 
 
@@ -69,9 +70,8 @@ def sample_at(image: np.ndarray, positions: np.ndarray, outside: float = 0.0) ->
     """Interpolate linearly. ``positions`` holds one float32 image of indices for each axis."""
     if image.ndim == 2:
         return cv2.remap(image, positions[1], positions[0], cv2.INTER_LINEAR, borderValue=outside)
-    from scipy import ndimage
-
-    return ndimage.map_coordinates(image, positions, order=1, mode="grid-constant", cval=outside)
+    whole = Region.whole(positions.shape[1:])
+    return resample_volume(image, whole, lambda slab: positions[:, slab.slices[0]], outside)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,4 +89,13 @@ class Displacement(Transform):
     def resample(self, image: np.ndarray, region: Region, outside: float = 0.0, origin: ArrayLike = 0) -> np.ndarray:
         moved_nodes = self.lattice.nodes + self.shifts_px - np.asarray(origin)
         by_axis = np.ascontiguousarray(np.moveaxis(moved_nodes, -1, 0), np.float32)
-        return sample_at(image, along_axes(self.lattice.weights(region), by_axis), outside)
+        *across, rows, columns = self.lattice.weights(region)
+        in_planes = along_axes([rows, columns], by_axis)
+        if not across:
+            return sample_at(image, in_planes, outside)
+
+        def positions_of(slab: Region) -> np.ndarray:
+            shares = across[0][slab.start[0] - region.start[0] :][: slab.shape[0]]
+            return shares @ in_planes.reshape(*in_planes.shape[:2], -1)
+
+        return resample_volume(image, region, positions_of, outside)

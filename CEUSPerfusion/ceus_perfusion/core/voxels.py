@@ -1,6 +1,6 @@
-"""Linear interpolation in a volume, by OpenCV's for planes, which is ten times as fast as SciPy's for volumes."""
+"""Interpolation and filters for volumes, made of OpenCV's for planes, which are many times as fast as SciPy's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from .region import Region
 
 _VOXELS_PER_SLAB = 2**16  # so that all the work on one stays in the processor's cache
+_PYRAMID_KERNEL = np.array([1, 4, 6, 4, 1]) / 16
 _MOST_ROWS = 2**15 - 2  # that OpenCV's remap takes
 
 
@@ -51,3 +52,25 @@ def _interpolated(rimmed: np.ndarray, positions: np.ndarray, outside: float) -> 
         else:
             np.copyto(values, blend, where=before >= first)
     return values
+
+
+def blur_volume(volume: np.ndarray, sigmas_px: Sequence[float], radii_px: Sequence[int]) -> np.ndarray:
+    """A Gaussian, mirrored at the edges."""
+    across, down, along = (
+        cv2.getGaussianKernel(2 * radius + 1, sigma) for radius, sigma in zip(radii_px, sigmas_px, strict=True)
+    )
+    blurred = _across_slices(volume, across)
+    for image in blurred:
+        cv2.sepFilter2D(image, -1, along, down, image)
+    return blurred
+
+
+def halve_volume(volume: np.ndarray) -> np.ndarray:
+    """As OpenCV's pyrDown does a plane, but as float32."""
+    smaller = np.array([cv2.pyrDown(image) for image in volume])
+    return np.ascontiguousarray(_across_slices(smaller, _PYRAMID_KERNEL)[::2])
+
+
+def _across_slices(volume: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    one_row_per_slice = volume.reshape(len(volume), -1)
+    return cv2.sepFilter2D(one_row_per_slice, cv2.CV_32F, np.ones(1), kernel).reshape(volume.shape)

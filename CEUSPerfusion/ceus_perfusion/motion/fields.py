@@ -13,7 +13,7 @@ from ..core import Region
 from ..core.displacement import Displacement, Lattice, along_axes, sample_at
 from .textures import Texture
 
-_NODES_ALONG = 11  # the pane's longest side
+_NODES_ALONG = {2: 11, 3: 7}  # the longest side, of a plane and of a volume
 _SHAPES = 20  # the smoothest shapes that the lattice can take, for each axis
 # What tissue is expected to do before anything is learned. All are shares of the pane's longest side.
 _SHIFT_SD = 0.08
@@ -48,7 +48,7 @@ class FieldModel:
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         side_px = max(shape)
-        counts = np.maximum(np.rint((_NODES_ALONG - 1) * np.divide(shape, side_px)).astype(int) + 1, 2)
+        counts = np.maximum(np.rint((_NODES_ALONG[len(shape)] - 1) * np.divide(shape, side_px)).astype(int) + 1, 2)
         self.lattice = Lattice(shape, tuple(counts.tolist()))
         self.ndim = len(shape)
         places = self.lattice.nodes.reshape(-1, self.ndim) / side_px

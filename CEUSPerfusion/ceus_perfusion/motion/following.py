@@ -15,6 +15,7 @@ from .shadows import Shadows, find_shadows
 from .survey import Survey, survey_of
 from .tracking import Tracking, track
 from .transforms import apply_each, inverse
+from .volumes import track_volume
 
 _GRID_PX = 16
 _MARGIN_PX = 20
@@ -100,7 +101,8 @@ def follow(
     levels = survey.levels(region, None if shadows.is_empty else shadows.enlarged(shadows.ever))
     flash = rejection.flashes(levels, acquisition.times_s)
     repeat = rejection.repeats(survey.changes, levels)
-    tracking = track(survey, shadows, region, settings.motion or "auto", ~(flash | repeat), progress)
+    follow_tissue = track_volume if acquisition.grid.ndim == 3 else track
+    tracking = follow_tissue(survey, shadows, region, settings.motion or "auto", ~(flash | repeat), progress)
     quality = judge_frames(tracking, acquisition, flash, repeat)
     transforms = corrected(tracking.transforms, corrections, acquisition)
     return Motion(survey, shadows, region, settings, tracking, quality, levels, transforms)

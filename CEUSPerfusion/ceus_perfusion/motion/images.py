@@ -5,18 +5,25 @@ import math
 import cv2
 import numpy as np
 
+from ..core.voxels import blur_volume, halve_volume
+
+_SQUARES_IN_A_VOLUME = 5
+
 
 def blurred(image: np.ndarray, sigma_px: float) -> np.ndarray:
     radius_px = round(2.4 * sigma_px) if sigma_px >= 1 else 1
     if image.ndim == 2:
         return cv2.GaussianBlur(image, (2 * radius_px + 1,) * 2, sigma_px)
-    from scipy import ndimage
-
-    return ndimage.gaussian_filter(image, sigma_px, radius=radius_px)
+    return blur_volume(image, [sigma_px] * 3, [radius_px] * 3)
 
 
 def halvings(shape: tuple[int, ...], longest_px: int) -> int:
-    """How often an image must be halved until no side is longer than this."""
+    """How often an image must be halved until no side is longer than this.
+
+    A volume is halved until it is no more work than a few such squares.
+    """
+    if len(shape) == 3:
+        return max(0, math.ceil(math.log2(math.prod(shape) / (_SQUARES_IN_A_VOLUME * longest_px**2)) / 3))
     return max(0, math.ceil(math.log2(max(shape) / longest_px)))
 
 
@@ -26,7 +33,7 @@ def halved(image: np.ndarray, times: int) -> np.ndarray:
         if image.ndim == 2:
             image = cv2.pyrDown(image)
         else:
-            image = blurred(image.astype(np.float32), 1.0)[(slice(None, None, 2),) * image.ndim]
+            image = halve_volume(image)
     return image.astype(np.float32)
 
 

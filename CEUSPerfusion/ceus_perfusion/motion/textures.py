@@ -24,6 +24,10 @@ class Texture(NamedTuple):
     present: np.ndarray  # 1 where there is tissue to be seen, and 0 elsewhere
 
 
+def fine_halvings(shape: tuple[int, ...]) -> int:
+    return halvings(shape, _FINE_SIDE_PX)
+
+
 class TextureFilter:
     """Makes a frame's textures at one size, from some of the survey's panes."""
 
@@ -31,7 +35,7 @@ class TextureFilter:
         self._survey = survey
         self._shadows = shadows
         self._panes = panes
-        self._level = halvings(survey.acquisition.grid.shape, _FINE_SIDE_PX) + is_coarse
+        self._level = fine_halvings(survey.acquisition.grid.shape) + is_coarse
         self._background_px = _COARSE_BACKGROUND_PX if is_coarse else _FINE_BACKGROUND_PX
         self._usual_bands = self._bands(shadows.always)
         self.step_px = 2**self._level

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core import Affine, Region, Transform
-from ..errors import InputError
 from ..progress import Progress
 from ..threads import in_threads
 from .fields import FieldModel, Scale, Template
@@ -45,8 +44,6 @@ def track(
     if kind in ("auto", "deformable") and min(acquisition.grid.shape) < _THINNEST * max(acquisition.grid.shape):
         kind = "translation"
     if kind not in ("auto", "deformable"):
-        if acquisition.grid.ndim != 2:
-            raise InputError(f"--motion {kind} follows a plane. For a volume, give auto or, if it is very thin, none.")
         return _by_matrices(survey, _tracker(survey, region, kind), kind, progress)
 
     def prepare(sound: np.ndarray) -> Registration | GroupwiseTracker:

@@ -93,8 +93,6 @@ class Analysis:
 
     @cached_property
     def acquisition(self) -> Acquisition:
-        if self.cine.is_volume:
-            raise InputError(f"{self.cine.name} is a series of 3D volumes, which is not analysed yet.")
         return acquisition_of(self.cine)
 
     def region_for(self, masks: list[np.ndarray]) -> Region:
