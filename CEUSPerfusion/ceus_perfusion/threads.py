@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 from .progress import Progress, silent
 
 _MAX_THREADS = 8  # beyond, they only queue for the interpreter
+_VOXELS_AT_ONCE = 2**24
 _allowed: ContextVar[int | None] = ContextVar("threads", default=None)
 _lock = Lock()
 _limits = ExitStack()  # on the libraries' own threads
@@ -38,7 +39,7 @@ def in_threads[Item, Result](
     stage: str = "",
 ) -> list[Result]:
     """The results in order. Progress is reported on the calling thread; if it raises, queued work is dropped."""
-    wanted = threads or _allowed.get() or min(_cores(), _MAX_THREADS)
+    wanted = threads or _usual_threads()
     threads = min(wanted, len(items))
     results = []
     pool = ThreadPoolExecutor(max(threads, 1))
@@ -51,6 +52,15 @@ def in_threads[Item, Result](
     finally:
         pool.shutdown(cancel_futures=True)
     return results
+
+
+def threads_for(voxels: int) -> int:
+    """For work in which each thread holds some ten copies of an image this large."""
+    return max(1, min(_usual_threads(), _VOXELS_AT_ONCE // voxels))
+
+
+def _usual_threads() -> int:
+    return _allowed.get() or min(_cores(), _MAX_THREADS)
 
 
 def _cores() -> int:

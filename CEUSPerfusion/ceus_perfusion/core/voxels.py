@@ -65,6 +65,20 @@ def blur_volume(volume: np.ndarray, sigmas_px: Sequence[float], radii_px: Sequen
     return blurred
 
 
+def convolve_volume(volume: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    """With a small kernel that is symmetric, and 0 beyond the edges."""
+    slices, rows, columns = volume.shape
+    reach, gap, _ = np.array(kernel.shape) // 2
+    tall = np.pad(volume, ((reach, reach), (0, gap), (0, 0))).reshape(-1, columns)  # the gaps keep the slices apart
+    total = np.zeros(volume.shape, np.float32)
+    for offset in range(reach + 1):
+        filtered = cv2.filter2D(tall, -1, kernel[reach + offset], borderType=cv2.BORDER_CONSTANT)
+        filtered = filtered.reshape(-1, rows + gap, columns)[:, :rows]
+        for first in {reach - offset, reach + offset}:
+            total += filtered[first : first + slices]
+    return total
+
+
 def halve_volume(volume: np.ndarray) -> np.ndarray:
     """As OpenCV's pyrDown does a plane, but as float32."""
     smaller = np.array([cv2.pyrDown(image) for image in volume])

@@ -71,6 +71,8 @@ _MARKERS = (
     Marker("measured_auc", "Measured area", "{} s"),
     Marker("accumulation", "Accumulation image", "grey level"),
     Marker("perfused_fraction", "Perfused fraction", "1"),
+    Marker("roi_volume", "Volume of the ROI", "mL"),
+    Marker("perfused_volume", "Perfused volume", "mL"),
     Marker("dispersion", "Correlation with the surroundings (high is little dispersion)", "1"),
     Marker("malignancy", "Probability of malignancy", "1"),
 )

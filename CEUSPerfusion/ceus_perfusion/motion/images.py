@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.voxels import blur_volume, halve_volume
 
-_SQUARES_IN_A_VOLUME = 5
+_SQUARES_IN_A_VOLUME = 10
 
 
 def blurred(image: np.ndarray, sigma_px: float) -> np.ndarray:
@@ -30,10 +30,7 @@ def halvings(shape: tuple[int, ...], longest_px: int) -> int:
 def halved(image: np.ndarray, times: int) -> np.ndarray:
     """As float32. Pixel i of the result lies on pixel i * 2**times of the image."""
     for _ in range(times):
-        if image.ndim == 2:
-            image = cv2.pyrDown(image)
-        else:
-            image = halve_volume(image)
+        image = cv2.pyrDown(image) if image.ndim == 2 else halve_volume(image)
     return image.astype(np.float32)
 
 

@@ -1,5 +1,6 @@
 """Whole panes as textures: reduced, band-passed, and of even strength, so that neither gain nor wash-in counts."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from .survey import Survey
 from .view import BandPass
 
 _FINE_SIDE_PX = 160  # the longest side of a fine texture, at most
+_SMALL_VOLUME = 60_000  # voxels, as is the next
+_THIN_VOLUME = 16
 _FINE_BACKGROUND_PX = 6.0  # where the pass band ends
 _COARSE_BACKGROUND_PX = 4.0
 _STRENGTH_PX = 5.0  # over which a texture's strength is evened out
@@ -25,7 +28,9 @@ class Texture(NamedTuple):
 
 
 def fine_halvings(shape: tuple[int, ...]) -> int:
-    return halvings(shape, _FINE_SIDE_PX)
+    """Single voxels take eight times as long as halved ones, so only a small or thin volume is followed by them."""
+    can_spare = len(shape) == 3 and math.prod(shape) > _SMALL_VOLUME and min(shape) >= _THIN_VOLUME
+    return max(halvings(shape, _FINE_SIDE_PX), int(can_spare))
 
 
 class TextureFilter:

@@ -1,7 +1,7 @@
 """From frames to samples: each is linearised, aligned and averaged over its interval, in one pass."""
 
-import functools
 import math
+import threading
 from typing import NamedTuple
 
 import cv2
@@ -10,7 +10,7 @@ import numpy as np
 from ..core import Region, StoredSeries
 from ..motion import Alignment
 from ..progress import Progress
-from ..threads import in_threads
+from ..threads import in_threads, threads_for
 from .series import Series
 from .signal import Signal
 
@@ -33,18 +33,21 @@ def sample(aligned: Alignment, region: Region, groups: list[np.ndarray], signal:
     pictures = StoredSeries(len(groups), region.shape, np.float32)
     averager = _Averager(aligned, region, signal)
 
-    def average(samples: range) -> _Tally:
-        tally = _Tally(*np.zeros((2, *region.shape), np.float32), np.full(region.shape, _NO_TISSUE))
+    whole = _Tally.blank(region.shape)
+    lock = threading.Lock()
+
+    def average(samples: range) -> None:
+        tally = _Tally.blank(region.shape)
         for index in samples:
             pictures[index] = averager.mean(groups[index], tally)
-        return tally
+        with lock:  # at once, since each tally of a volume is large
+            whole.take_in(tally)
 
     size = math.ceil(len(groups) / _TASKS)
     tasks = [range(start, min(start + size, len(groups))) for start in range(0, len(groups), size)]
     counts = np.array([len(group) for group in groups])
-    tallies = in_threads(average, tasks, None, progress, "Averaging frames")
-    every_frame = _TRUE * counts.sum()
-    brightest = functools.reduce(np.maximum, (tally.brightest for tally in tallies))
+    in_threads(average, tasks, threads_for(region.size), progress, "Averaging frames")
+    every_frame = _TRUE * int(counts.sum())
     return Series(
         times_s=np.array([aligned.times_s[group].mean() for group in groups]),
         counts=counts,
@@ -52,9 +55,9 @@ def sample(aligned: Alignment, region: Region, groups: list[np.ndarray], signal:
         pictures=pictures,
         rows=np.arange(len(groups)),
         region=region,
-        saturation=sum(tally.saturated for tally in tallies) / every_frame,
-        shadowed=sum(tally.shadowed for tally in tallies) / every_frame,
-        brightest=np.where(brightest >= 0, brightest, np.nan),
+        saturation=whole.saturated / every_frame,
+        shadowed=whole.shadowed / every_frame,
+        brightest=np.where(whole.brightest >= 0, whole.brightest, np.nan),
     )
 
 
@@ -64,6 +67,16 @@ class _Tally(NamedTuple):
     saturated: np.ndarray
     shadowed: np.ndarray
     brightest: np.ndarray
+
+    @classmethod
+    def blank(cls, shape: tuple[int, ...]) -> "_Tally":
+        return cls(np.zeros(shape, np.float32), np.zeros(shape, np.float32), np.full(shape, _NO_TISSUE))
+
+    def take_in(self, other: "_Tally") -> None:
+        """The counts are whole numbers, so the order of the threads does not change their sums."""
+        np.add(self.saturated, other.saturated, out=self.saturated)
+        np.add(self.shadowed, other.shadowed, out=self.shadowed)
+        np.maximum(self.brightest, other.brightest, out=self.brightest)
 
 
 class _Averager:

@@ -10,7 +10,10 @@ from ..core.morphology import blurred
 
 
 class Neighbours:
-    """Each cell itself and those around it: 9 in a plane and 27 in a volume. Arrays are by cell, then neighbour."""
+    """Each cell itself and those around it. Arrays are by cell, then neighbour.
+
+    A plane has eight around each. A volume has the six across its faces, as all 26 take four times as long.
+    """
 
     def __init__(self, valid: np.ndarray, stride: ArrayLike) -> None:
         """``stride`` is in cells: one for all axes, or one for each."""
@@ -19,6 +22,8 @@ class Neighbours:
         padded = np.pad(np.where(valid, numbers, -1), np.transpose([strides, strides]), constant_values=-1)
         found = []
         for corner in itertools.product(*((0, each, 2 * each) for each in strides)):
+            if valid.ndim == 3 and np.equal(corner, strides).sum() < 2:
+                continue
             window = tuple(slice(start, start + side) for start, side in zip(corner, valid.shape, strict=True))
             found.append(padded[window].ravel())
         cells = np.stack(found, axis=1)

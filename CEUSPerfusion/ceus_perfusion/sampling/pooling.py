@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 
 from ..core import StoredSeries
+from ..core.voxels import blur_volume
 from ..progress import Progress
-from ..threads import in_threads
+from ..threads import in_threads, threads_for
 from .adaptive import Averages, adaptive_averages, signal_to_noise
 from .cells import Cells
 from .components import Components, components_of
@@ -25,6 +26,9 @@ _FWHM_PER_SIGMA = 2.355
 _MOST_BINS = 96  # of time, from which the weights are found
 _LEAST_SAMPLES = 6
 _LEAST_CELLS = 36
+# A volume that needs pooling has at most one cell for so many voxels, unless it is small. Each cell takes some 2 kB.
+_VOXELS_PER_CELL = 3.5
+_CELLS_IN_VOLUME = (20_000, 300_000)
 _LEAST_CELLS_ACROSS = 12
 _TOO_CLEAN_FOR_GRAINS = 20.0  # the bright tissue's signal over its noise; beyond, cells are smaller than a grain
 _CLEAN = 40.0  # where nine cells in ten exceed that ratio, nothing is pooled
@@ -77,7 +81,7 @@ def pool_by_gaussian(series: Series, width_px: Sequence[float], progress: Progre
         share = _gaussian(present.astype(np.float32), sigmas_px) + np.float32(1e-30)
         pooled.pictures[sample] = np.where(present, _gaussian(np.nan_to_num(picture), sigmas_px) / share, np.nan)
 
-    in_threads(blur, range(len(series.rows)), None, progress, "Pooling")
+    in_threads(blur, range(len(series.rows)), threads_for(series.region.size), progress, "Pooling")
     return pooled
 
 
@@ -144,6 +148,10 @@ def _blank(series: Series, cells: Cells) -> Pooled:
 def _cells(series: Series, sides_px: np.ndarray) -> Cells:
     shape = series.region.shape
     sides = np.maximum(np.minimum(np.rint(sides_px), np.array(shape) // _LEAST_CELLS_ACROSS), 1)
+    if len(shape) == 3:
+        most_cells = np.clip(series.region.size / _VOXELS_PER_CELL, *_CELLS_IN_VOLUME)
+        while np.prod(counts := np.ceil(shape / sides)) > most_cells:
+            sides[np.argmax(np.where(sides == sides.min(), counts, 0))] += 1
     return Cells(shape, tuple(sides.astype(int).tolist()))
 
 
@@ -156,7 +164,7 @@ def _components(series: Series, cells: Cells, power: float) -> tuple[Components,
         with np.errstate(invalid="ignore"):
             return np.nansum(pictures, axis=0) / np.isfinite(pictures).sum(axis=0, dtype=np.float32)
 
-    by_time = np.array(in_threads(binned, bins)) ** power
+    by_time = np.array(in_threads(binned, bins, threads_for(series.region.size))) ** power
     valid = np.isfinite(by_time).mean(axis=0) > 0.25
     if valid.sum() < _LEAST_CELLS or max(valid.shape) < 4:
         return None
@@ -174,6 +182,4 @@ def _components(series: Series, cells: Cells, power: float) -> tuple[Components,
 def _gaussian(picture: np.ndarray, sigmas_px: np.ndarray) -> np.ndarray:
     if picture.ndim == 2:
         return cv2.GaussianBlur(picture, (0, 0), sigmas_px[1], sigmaY=sigmas_px[0])
-    from scipy import ndimage
-
-    return ndimage.gaussian_filter(picture, sigmas_px, mode="mirror")
+    return blur_volume(picture, sigmas_px.tolist(), np.ceil(4 * sigmas_px).astype(int).tolist())  # as far as OpenCV's

@@ -1,13 +1,14 @@
 """``maps``: every pixel's markers, and what they say of each ROI."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..core.columns import REFERENCE, Columns, as_columns
+from ..core.stored_images import StoredImages
 from ..kinetics import Fit, Status, regions
 from ..kinetics.dispersion import dispersion
 from ..kinetics.markers import MAIN_MARKERS
@@ -20,6 +21,7 @@ from .pixels import Pixels
 from .roi_curves import RoiCurves
 
 _RECORDED_TIMES = ("washout_onset", "washout_not_before")  # which are not interpolated between cells
+_MOST_VOXELS_HELD = 2**21  # the maps of a larger volume wait on disk
 _UNSEEN = (Status.TOO_FEW_SAMPLES, Status.SHADOW)
 
 
@@ -38,7 +40,15 @@ class Maps:
     def marker_table(self) -> Columns:
         """markers.csv: that of the mean curves, with what only the pixels tell."""
         table = self.curves.marker_table()
-        return {**table, "perfused_fraction": [self.perfused_fractions[name] for name in table["curve"]]}
+        fractions = [self.perfused_fractions[name] for name in table["curve"]]
+        table = {**table, "perfused_fraction": fractions}
+        analysis = self.curves.analysis
+        if not analysis.cine.is_volume:
+            return table
+        masks = {REFERENCE: self.curves.reference, **self.curves.rois}
+        counts = np.array([np.count_nonzero(analysis.scanned & masks[name]) for name in table["curve"]])
+        volumes_ml = counts * analysis.acquisition.grid.voxel_ml
+        return {**table, "roi_volume": volumes_ml, "perfused_volume": volumes_ml * fractions}
 
     def pixel(self, *index: int) -> tuple[np.ndarray, np.ndarray] | None:
         """A pixel's pooled samples and its fit at their times; None where no pixel was fitted."""
@@ -57,11 +67,13 @@ def compute_maps(curves: RoiCurves, progress: Progress = silent) -> Maps:
     inside = curves.union
     scanned = inside & analysis.scanned
     pixels = Pixels.under(scanned, series, analysis.pooled(series, settings, progress))
-    maps = {}
+    is_large = analysis.cine.is_volume and inside.size > _MOST_VOXELS_HELD
+    maps: MutableMapping[str, np.ndarray] = StoredImages(inside.shape) if is_large else {}
 
     def paint(name: str, values: np.ndarray) -> None:
-        maps[name] = np.full(inside.shape, np.nan, np.float32)
-        maps[name][scanned] = values
+        image = np.full(inside.shape, np.nan, np.float32)
+        image[scanned] = values
+        maps[name] = image
 
     fits = []
     for episode in curves.fitted.episodes:
@@ -69,7 +81,9 @@ def compute_maps(curves: RoiCurves, progress: Progress = silent) -> Maps:
         markers, fit = part.fit(episode, settings, curves.fitted.narrowest_width_s(), progress)
         for name in list(markers):  # one at a time, so that they are never all held twice
             paint(episode.prefix + name, markers.pop(name))
-        maps[episode.prefix + "status"][inside & ~scanned] = Status.TOO_FEW_SAMPLES
+        status = maps[episode.prefix + "status"]
+        status[inside & ~scanned] = Status.TOO_FEW_SAMPLES
+        maps[episode.prefix + "status"] = status
         fits.append(fit)
 
     progress("Comparing regions", 0.0)

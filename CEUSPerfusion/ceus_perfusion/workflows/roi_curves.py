@@ -13,6 +13,7 @@ from ..errors import InputError, about
 from ..kinetics import Status, regions
 from ..kinetics.markers import MAIN_MARKERS, describe
 from ..motion import Alignment
+from ..motion.volumes import is_slab
 from ..progress import Progress, silent
 from ..sampling.series import Series
 from ..settings import Settings
@@ -153,6 +154,8 @@ def cine_warnings(analysis: Analysis, aligned: Alignment, settings: Settings) ->
     warnings = [*analysis.cine.warnings, *analysis.tint(settings).warnings, *aligned.warnings()]
     if aligned.motion.flash.any() and settings.model != "replenishment":
         warnings.append(fitting.FLASH_HINT)
+    if is_slab(analysis.acquisition.grid.shape) and aligned.motion.tracking.method != "none":
+        warnings.append("The volumes are too thin to follow tissue across, so motion was corrected only along them.")
     return warnings
 
 

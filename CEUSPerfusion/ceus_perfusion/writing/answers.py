@@ -23,7 +23,6 @@ _DOUBTS = {
     Status.DISTURBED: "an event disturbed the exam",
 }
 _MM2_PER_CM2 = 100
-_MM3_PER_ML = 1000
 
 
 def maps_answer(maps: Maps) -> list[str]:
@@ -121,13 +120,13 @@ def _perfused_share(maps: Maps, name: str) -> list[str]:
     if math.isnan(share):
         return []
     grid = maps.curves.analysis.acquisition.grid
-    size = int((maps.curves.rois[name] & maps.fitted_pixels).sum()) * math.prod(grid.steps)
+    count = int((maps.curves.rois[name] & maps.fitted_pixels).sum())
     if grid.spacing_mm is None:
-        extent = f"{size:,.0f} pixels"
+        extent = f"{count:,} {'voxels' if grid.ndim == 3 else 'pixels'}"
     elif grid.ndim == 3:
-        extent = f"{shown(size / _MM3_PER_ML)} ml"
+        extent = f"{shown(count * grid.voxel_ml)} mL"
     else:
-        extent = f"{shown(size / _MM2_PER_CM2)} cm\N{SUPERSCRIPT TWO}"
+        extent = f"{shown(count * math.prod(grid.steps) / _MM2_PER_CM2)} cm\N{SUPERSCRIPT TWO}"
     if (maps.maps["status"][maps.curves.rois[name]] == Status.SHADOW).any():
         return [f"The region measures {extent}. Outside the shadow, {share:.0%} of it enhances."]
     return [f"The region measures {extent}, and {share:.0%} of it enhances."]

@@ -20,6 +20,7 @@ from .pictures import CLASS_COLOURS, UNPOOLED_BLUR_PX, outline_picture
 from .report import Key, Legend, Picture
 
 ACCUMULATION = "accumulation"
+_AXIS_NAMES = ("slice", "row", "column")
 _OPACITY = 0.75
 _DIMMEST = 0.35  # the share of its colour that the arrival keeps where nothing accumulates
 _BLUR_PER_CELL = 0.4  # takes the corners off pooled cells, and is too little to move an edge
@@ -31,29 +32,33 @@ _UNTRUSTED = (Status.NO_ENHANCEMENT, Status.SPIKE, Status.POOR_FIT)  # they do n
 
 
 class Plane:
-    """What is pictured of a result: the pane, or of a volume the slice with the most of the ROIs."""
+    """What is pictured of a result: the pane, or a cut across one axis of a volume where the ROIs are widest."""
 
-    def __init__(self, curves: RoiCurves) -> None:
+    def __init__(self, curves: RoiCurves, axis: int = 0, roi: np.ndarray | None = None) -> None:
         self._curves = curves
         self._acquisition = curves.analysis.acquisition
         grid = self._acquisition.grid
-        self.spacing_mm = grid.spacing_mm and (grid.spacing_mm[-2], grid.spacing_mm[-1])
-        self._slice: tuple[int, ...] = ()
-        if grid.ndim == 3:
-            areas = (curves.union & curves.analysis.scanned).sum(axis=(1, 2))
+        self.is_slice = grid.ndim == 3
+        shown = [each for each in range(3) if each != axis] if self.is_slice else [0, 1]
+        self._cut: tuple[int | slice, ...] = ()
+        self._is_turned = self.is_slice and axis == 2  # so that the rows still run down the picture
+        self.words = ""
+        if self.is_slice:
+            areas = ((curves.union if roi is None else roi) & curves.analysis.scanned).sum(axis=tuple(shown))
             fullest = np.flatnonzero(areas == areas.max())
-            self._slice = (int(fullest[len(fullest) // 2]),)
+            place = int(fullest[len(fullest) // 2])
+            self._cut = (*[slice(None)] * axis, place)
+            self.words = f", {_AXIS_NAMES[axis]} {place}"
+        down, across = shown[::-1] if self._is_turned else shown
+        self.spacing_mm = grid.spacing_mm and (grid.spacing_mm[down], grid.spacing_mm[across])
+        around = curves.series.region
+        self.region = Region((around.start[down], around.start[across]), (around.shape[down], around.shape[across]))
+        self.axes = down, across
 
     def of(self, image: np.ndarray) -> np.ndarray:
-        return image[self._slice]
-
-    @property
-    def is_slice(self) -> bool:
-        return bool(self._slice)
-
-    @property
-    def words(self) -> str:
-        return f", slice {self._slice[0]}" if self._slice else ""
+        if not self.is_slice:
+            return image
+        return (image[self._cut].T if self._is_turned else image[self._cut]).copy()
 
     @cached_property
     def masks(self) -> dict[str, np.ndarray]:
@@ -94,13 +99,12 @@ def main_maps(maps: Maps) -> list[str]:
 
 
 class MapPictures:
-    def __init__(self, maps: Maps, side_px: int) -> None:
+    def __init__(self, maps: Maps, side_px: int, plane: Plane | None = None) -> None:
         self._maps = maps
         self._curves = maps.curves
         self._side_px = side_px
-        self.plane = Plane(maps.curves)
-        around = self._curves.series.region
-        self._region = Region(around.start[-2:], around.shape[-2:])
+        self.plane = plane or Plane(maps.curves)
+        self._region = self.plane.region
         self._canvas = Canvas(self._region.shape, self.plane.spacing_mm, side_px)
         self._anatomy = self._region.crop(next(iter(self.plane.reference_panes.values())))
         self._backdrop = self._canvas.grey(self._anatomy)
@@ -108,7 +112,7 @@ class MapPictures:
         status = self._crop(maps.maps["status"])
         self._is_marked = self._crop(self._curves.analysis.scanned & ~self._curves.analysis.usable)
         self._written_over = blocks(self._is_marked & (status == Status.TOO_FEW_SAMPLES))
-        self._blur_px = _BLUR_PER_CELL * min(maps.pixels.pooled.cells.sides[-2:])
+        self._blur_px = _BLUR_PER_CELL * min(maps.pixels.pooled.cells.sides[axis] for axis in self.plane.axes)
 
     def has_values(self, name: str) -> bool:
         """Whether it has enough of them to be worth a picture."""

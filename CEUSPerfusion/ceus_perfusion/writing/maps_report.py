@@ -17,6 +17,7 @@ from .map_pictures import MapPictures, main_maps
 from .motion_report import motion_section
 from .pictures import REPORT_PX
 from .report import Chart, Picture, Section, Table, Trace, colour_of
+from .volume_report import plane_sections
 
 _OF_QUALITY = ("status", "ttp_se", "adj_r2")
 _OF_RIM_AND_CORE = (
@@ -44,6 +45,7 @@ def maps_sections(maps: Maps, tables: dict[str, Columns]) -> list[Section]:
     against_reference = _of_maps(pictures, liver_report.PICTURED)
     return [
         Section("Regions", items=[*pictures.regions().values(), pictures.accumulation()]),
+        *plane_sections(maps),
         _curves_section(maps, tables["tic"], main_markers),
         *liver_report.liver_sections(curves.liver, curves.fitted.curves, against_reference),
         _maps_section(maps, pictures),
@@ -76,7 +78,7 @@ def _maps_section(maps: Maps, pictures: MapPictures) -> Section:
 def _main_and_other(maps: Maps, markers: Columns) -> tuple[Columns, Columns]:
     """Those against the reference are in neither, as they have a section of their own."""
     statuses = [episode.prefix + "status" for episode in maps.curves.fitted.episodes]
-    main = {*main_maps(maps), *statuses, "perfused_fraction"}
+    main = {*main_maps(maps), *statuses, "perfused_fraction", "roi_volume", "perfused_volume"}
     told_elsewhere = {quantity.key for quantity in liver.QUANTITIES}
     first = {name: values for name, values in markers.items() if name.removesuffix("_se") in main}
     rest = {name: values for name, values in markers.items() if name not in first and name not in told_elsewhere}
