@@ -82,7 +82,7 @@ def measure_lesion(
     Parameters
     ----------
     cine : Cine or path
-        What `read_cine` returns, or what it takes. It may be a still.
+        What `read_cine` returns, or what it takes. It may be a still. A series of volumes needs ``slice``.
     roi : ndarray or path, optional
         The lesion's outline on the reference frame, the shape of the contrast pane or of the whole frame.
     scribbles : ndarray, path, or a pair of masks, optional
@@ -105,7 +105,8 @@ def measure_lesion(
     InputError
         If the input is refused. The message names the cause.
     """
-    analysis, given = analysis_of(cine, settings, progress)
+    whole, given = analysis_of(cine, settings, progress)
+    analysis = whole.in_plane(given.slice)
     main = _drawn(roi, scribbles, analysis.cine, main_pane(analysis.cine))
     outlines, given = _outlines(analysis, main, b_mode_roi, b_mode_scribbles, given, progress)
     outlines.from_scribbles |= from_scribbles
@@ -132,7 +133,8 @@ def outline_lesion(
     dict of str to ndarray
         The ``"bmode"`` and ``"contrast"`` masks, for the panes that there are.
     """
-    analysis, given = analysis_of(cine, settings, progress)
+    whole, given = analysis_of(cine, settings, progress)
+    analysis = whole.in_plane(given.slice)
     main = _drawn(None, scribbles, analysis.cine, main_pane(analysis.cine))
     outlines, _ = _outlines(analysis, main, None, b_mode_scribbles, given, progress)
     return dict(outlines)

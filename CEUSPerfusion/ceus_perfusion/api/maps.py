@@ -89,7 +89,7 @@ class PerfusionMaps:
         Parameters
         ----------
         points : array_like, shape (n, 2)
-            Rows and columns of the contrast pane.
+            Rows and columns of the contrast pane. In a volume there are three columns: slice, row and column.
 
         Returns
         -------

@@ -12,6 +12,7 @@ def add_to(commands: Any) -> None:
     purpose = "simulate a dual-pane DICOM cine, then analyse it like any other"
     demo = add_command(commands, "demo", purpose, _demo, names_of(*CINE_STAGES, MapSettings, ExportSettings))
     instead = demo.add_mutually_exclusive_group()
+    instead.add_argument("--volume", action="store_true", help="simulate a series of 3D volumes instead")
     instead.add_argument("--cases", type=int, metavar="N", help="simulate N cases and their manifest for cohort")
     instead.add_argument(
         "--trial",
@@ -23,7 +24,7 @@ def add_to(commands: Any) -> None:
 
 def _demo(arguments: Namespace) -> int:
     from ..api.maps import perfusion_maps
-    from ..writing.demo_folder import write_demo
+    from ..writing.demo_folder import write_demo, write_volume_demo
     from ..writing.folder import SUMMARY, check_own_folder, replacing_other_input
 
     if arguments.cases is not None or arguments.trial is not None:
@@ -32,7 +33,11 @@ def _demo(arguments: Namespace) -> int:
     check_own_folder(arguments.out, "maps")
     is_rerun = (arguments.out / "input" / SUMMARY).is_file()  # an earlier demo's cine may differ from this one
     with progress_bar() as progress, replacing_other_input() if is_rerun else nullcontext():
-        cine, roi = write_demo(arguments.out / "input", Settings(**settings), progress)
+        if arguments.volume:
+            cine, b_mode, roi = write_volume_demo(arguments.out / "input", Settings(**settings), progress)
+            settings["b_mode"] = b_mode
+        else:
+            cine, roi = write_demo(arguments.out / "input", Settings(**settings), progress)
         result = perfusion_maps(cine, roi, progress=progress, **settings)
         result.save(arguments.out, progress)
     return announce(result.warnings, arguments.out)

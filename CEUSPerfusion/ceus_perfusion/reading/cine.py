@@ -185,12 +185,6 @@ class Cine:
         """Whether each frame is a 3D volume."""
         return len(self.frames.shape) == 3
 
-    def require_plane(self, what: str) -> None:
-        if self.is_volume:
-            raise InputError(
-                f"{self.name} is a series of 3D volumes, and {what} is defined in a plane. Choose one with --slice N."
-            )
-
     @property
     def b_mode(self) -> Pane | None:
         """The B-mode pane, if there is one."""

@@ -102,7 +102,9 @@ def pool_adaptively(series: Series, is_linear: bool, progress: Progress) -> Pool
     quality = signal_to_noise(listed, Neighbours(valid, 2))[valid.ravel()]
     energy = np.vecdot(listed.signal, listed.signal)[valid.ravel()]
     bright = np.median(quality[energy >= np.percentile(energy, 80)])
-    if np.percentile(quality, 10) > _CLEAN:
+    # Cells that a volume's size made larger than a grain are that much cleaner than its voxels.
+    grains_in_cell = max(math.prod(cells.sides) / np.prod(np.maximum(np.rint(grain), 1)), 1)
+    if np.percentile(quality, 10) > _CLEAN * math.sqrt(grains_in_cell):
         return unpooled(series)
 
     step_px = grain * min(_TOO_CLEAN_FOR_GRAINS / bright, 1)

@@ -30,6 +30,9 @@ class LesionSettings(Stage):
     b_mode_roi: Path | None = setting(
         None, "B-mode outline", "The lesion in the B-mode pane. Default: the contrast pane's",
         Path, "MASK")
+    slice: int | None = setting(
+        None, "Slice", "The slice of a series of volumes that the lesion is measured on, from 0",
+        parsing.whole_number, "N", mixing="allow")
     segmenter: str | None = choice(
         None, "Outline method", "How scribbles become an outline. Default: learned", "learned", "grabcut",
         mixing="warn")

@@ -16,6 +16,7 @@ from ..progress import Progress
 from ..reading.acquiring import acquisition_of
 from ..reading.cine import Cine, Spacing
 from ..reading.screen.tint import Tint, find_tint
+from ..reading.volumes.slices import SliceFrames, slice_of
 from ..sampling.averaging import intervals, sample
 from ..sampling.pooling import Pooled, pool_adaptively, pool_by_gaussian, unpooled
 from ..sampling.series import Series
@@ -94,6 +95,22 @@ class Analysis:
     @cached_property
     def acquisition(self) -> Acquisition:
         return acquisition_of(self.cine)
+
+    def in_plane(self, index: int | None) -> "Analysis":
+        """This one, or that of one slice of its volumes."""
+        if not self.cine.is_volume:
+            if index is not None and not isinstance(self.cine.frames, SliceFrames):
+                raise InputError(f"{self.cine.name} is 2D, and has no slices. Leave out --slice.")
+            return self
+        if index is None:
+            raise InputError(
+                f"{self.cine.name} is a series of 3D volumes, and a lesion's features are defined in a plane. "
+                "Choose one with --slice N."
+            )
+        plane = Analysis(slice_of(self.cine, index))
+        plane.digest = self.digest
+        plane.simulated = self.simulated
+        return plane
 
     def region_for(self, masks: list[np.ndarray]) -> Region:
         return region_around(masks) if masks else Region.whole(self.usable.shape)

@@ -92,6 +92,8 @@ def analyse_case(case: Case, needs_features: bool, progress: Progress = silent) 
 
 def _outlines(analysis: Analysis, case: Case, warnings: list[str]) -> dict[str, Outlines]:
     """By ROI. None at all stands for the whole pane. What reading the mask found is added to ``warnings``."""
+    if analysis.cine.is_volume:
+        return _outlines_in_volume(analysis, case, warnings)
     if case.roi is None:
         return {LESION: read_outlines(analysis, None, case.scribbles, case.settings)} if case.scribbles else {}
     panes = lesion_panes(analysis.cine)
@@ -111,6 +113,18 @@ def _outlines(analysis: Analysis, case: Case, warnings: list[str]) -> dict[str, 
         for name, mask in in_b_mode.items():
             outlines[name]["bmode"] = mask
     return dict(outlines)
+
+
+def _outlines_in_volume(analysis: Analysis, case: Case, warnings: list[str]) -> dict[str, Outlines]:
+    if case.roi is None:
+        if case.scribbles:
+            raise InputError("Scribbles outline a lesion in a plane, and this is a series of volumes. Give a 3D roi.")
+        return {}
+    drawn = read_mask(case.roi, analysis.cine, analysis.cine.contrast)
+    warnings += drawn.warnings
+    if not case.maps_only and case.settings.slice is None:
+        warnings.append("A lesion's features are defined in a plane, and were left out. Give a slice for them.")
+    return {LESION if name == _UNNAMED else name: {"contrast": mask} for name, mask in drawn.regions.items()}
 
 
 def _maps(analysis: Analysis, outlines: Mapping[str, Outlines], settings: Settings, progress: Progress) -> Maps:
@@ -146,8 +160,10 @@ def _recipes(
     if len(outlines) > 1:
         outlines = {name: outline for name, outline in outlines.items() if name != REFERENCE}
     for_recipes = settings.updated(model=None)  # the setting is for the maps: each recipe has its own models
-    lesions = {name: measure_lesion(analysis, outline, for_recipes, progress) for name, outline in outlines.items()}
-    tables: dict[str, Columns] = {"lesions": as_columns([lesion_row(*named) for named in lesions.items()])}
+    lesions = _lesions(analysis, outlines, for_recipes, progress)
+    tables: dict[str, Columns] = {}
+    if lesions:
+        tables["lesions"] = as_columns([lesion_row(*named) for named in lesions.items()])
     if maps:
         parts = []
         for name, outline in outlines.items():
@@ -157,6 +173,22 @@ def _recipes(
             parts.append(voxel_rows(name, curves, maps, progress))
         tables["voxels"] = {column: np.concatenate([part[column] for part in parts]) for column in parts[0]}
     return lesions, tables
+
+
+def _lesions(
+    analysis: Analysis, outlines: Mapping[str, Outlines], settings: Settings, progress: Progress
+) -> dict[str, Lesion]:
+    if analysis.cine.is_volume:
+        if settings.slice is None:
+            return {}
+        analysis = analysis.in_plane(settings.slice)
+        outlines = {name: {"contrast": outline["contrast"][settings.slice]} for name, outline in outlines.items()}
+        if missed := [name for name, outline in outlines.items() if not outline["contrast"].any()]:
+            raise InputError(f"The ROI {missed[0]!r} holds nothing on slice {settings.slice}. Give a slice through it.")
+        if settings.b_mode_roi and len(outlines) == 1 and (pane := analysis.cine.b_mode):
+            in_b_mode = read_mask(settings.b_mode_roi, analysis.cine, pane).union
+            outlines = {name: {**outline, "bmode": in_b_mode} for name, outline in outlines.items()}
+    return {name: measure_lesion(analysis, outline, settings, progress) for name, outline in outlines.items()}
 
 
 def lesion_row(name: str, lesion: Lesion) -> dict[str, Any]:

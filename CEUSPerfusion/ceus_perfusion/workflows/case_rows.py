@@ -19,5 +19,5 @@ def rows_to_score(case: object, model: Model, progress: Progress) -> tuple[Colum
     if model.table == "markers":
         return marker_table(case, warnings=""), None
     cine = case.curves.analysis.cine
-    pane = CasePane(cine.contrast.shape, cine.contrast.spacing_mm, cine.reference_frame)
+    pane = CasePane(cine.contrast.shape, cine.contrast.spacing_mm, cine.reference_frame, cine.contrast.grid.affine)
     return voxel_rows(LESION, case.curves, case, progress), pane

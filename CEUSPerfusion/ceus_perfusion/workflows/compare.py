@@ -183,6 +183,7 @@ def _warnings(
 ) -> list[str]:
     warnings = [*_method_warnings(visits), *_status_warnings(visits), *_amplitude_warnings(visits)]
     warnings += _clock_warnings(visits, span_s)
+    warnings += _plane_warnings(visits)
     for place, visit in enumerate(visits):
         matched = {names[place] for names in rois.values() if any(names[1:])}
         if unmatched := [roi for roi in visit.rois if roi not in matched]:
@@ -204,6 +205,11 @@ def _method_warnings(visits: Sequence[Visit]) -> Iterator[str]:
     for name, values in differences.items():
         if name not in _EXPLAINED_APART:
             yield f"The visits differ in {option(name)} ({_listed(values)})."
+
+
+def _plane_warnings(visits: Sequence[Visit]) -> Iterator[str]:
+    if len({len(visit.summary["pane"]["shape"]) for visit in visits if "pane" in visit.summary}) > 1:
+        yield "Some visits are volumes and others one plane, so they did not measure the same tissue."
 
 
 def _status_warnings(visits: Sequence[Visit]) -> Iterator[str]:

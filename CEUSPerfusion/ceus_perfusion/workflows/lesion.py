@@ -61,7 +61,7 @@ def measure_lesion(
     """A pane without an outline of its own takes the other's."""
     drawn = drawn if isinstance(drawn, Outlines) else Outlines(drawn)
     settings = settings.for_lesion()
-    cine = analysis.cine
+    cine = analysis.in_plane(None).cine  # refuses volumes
     panes = lesion_panes(cine)
     if any(pane.spacing_mm is None for pane in panes.values()):
         raise InputError(f"{cine.name} holds no pixel size, and a lesion is measured in mm. Give --spacing MM.")

@@ -31,7 +31,7 @@ def sampling_methods(analysis: Analysis, aligned: Alignment, settings: Settings)
 def pooling_methods(pooled: Pooled, settings: Settings) -> str:
     if settings.smooth:
         return f"Pixels were pooled by a Gaussian {settings.smooth:g} mm wide at half maximum."
-    if not pooled.is_adaptive:
+    if not pooled.is_adaptive and pooled.cells.are_pixels:
         return "Pixels were not pooled." if settings.smooth == 0 else "The pixels' curves were clean, and not pooled."
     cell = " x ".join(map(str, pooled.cells.sides[::-1]))
     return (

@@ -1,11 +1,12 @@
 """``predict``: score a feature table or a case with a saved model and, where there are labels, validate it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from ..core import Grid
 from ..errors import InputError
 from ..learning.model import SIMULATED, Model, fingerprints_of
 from ..learning.outside import Judged, judge, judge_patients
@@ -27,6 +28,12 @@ class CasePane:
     shape: tuple[int, ...]
     spacing_mm: tuple[float, ...] | None
     reference_frame: int
+    affine: np.ndarray | None = None  # of a volume
+
+    @property
+    def grid(self) -> Grid:
+        upright = Grid.upright(self.shape, self.spacing_mm)
+        return upright if self.affine is None else replace(upright, affine=self.affine)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import numpy as np
 from ..core.columns import Columns
 from ..kinetics.regions import curve_statistics
 from ..progress import Progress, silent
+from ..reading.tables.roles import PIXEL_PLACES
 from . import provenance
 from .pixels import Pixels
 from .roi_curves import RoiCurves
@@ -29,7 +30,7 @@ def voxel_table(curves: RoiCurves, progress: Progress = silent) -> Columns:
     measured = pixels.between(window.start_s, window.end_s)
     statistics = curve_statistics(measured.pooled.times_s, measured.curves[:])
     features |= {f"curve_{name}": pixels.values(values) for name, values in statistics.items()}
-    rows, columns = np.nonzero(lesion)
     how = provenance.of_voxels(settings, window_s=window_s(settings), simulated=analysis.simulated)
-    places = {"row": rows, "column": columns, "enhancing": np.isfinite(features["emg_ttp"])}
-    return places | features | {name: [value] * len(rows) for name, value in how.items()}
+    places = dict(zip(PIXEL_PLACES[-lesion.ndim :], np.nonzero(lesion), strict=True))
+    places["enhancing"] = np.isfinite(features["emg_ttp"])
+    return places | features | {name: [value] * len(places["row"]) for name, value in how.items()}

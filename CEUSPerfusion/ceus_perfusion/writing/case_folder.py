@@ -66,7 +66,8 @@ def write_case(analysed: AnalysedCase, folder: Path, leading: Mapping[str, Any],
             summary = common.cine_summary(curves.analysis, curves.settings, curves.analysis.cine.contrast, MapSettings)
         for part, lesion in lesions.items():
             write_lesion(lesion, folder / part)
-            summary = lesion_summary(lesion)
+            if not analysed.analysis.cine.is_volume:  # its voxels lie in the volume, not on the lesion's slice
+                summary = lesion_summary(lesion)
         for part in _earlier_parts(folder) - set(parts):
             remove_results(folder / part)
         summary |= asdict(analysed.findings)

@@ -26,6 +26,7 @@ _UNPRINTED_UNITS = ("1", "code")
 
 def cine_summary(analysis: Analysis, settings: Settings, pane: Pane, *stages: type[Stage]) -> dict[str, Any]:
     cine = analysis.cine
+    geometry = {"affine_lps": pane.grid.affine.tolist()} if cine.is_volume else {}
     in_force = settings.record(*CINE_STAGES, *stages) | {"reference_frame": cine.reference_frame}
     return {
         "settings": in_force,
@@ -34,7 +35,7 @@ def cine_summary(analysis: Analysis, settings: Settings, pane: Pane, *stages: ty
         "simulated": analysis.simulated,
         "frames": cine.frames.count,
         "reference_frame": cine.reference_frame,
-        "pane": {"x": pane.x, "y": pane.y, "shape": pane.shape, "spacing_mm": pane.spacing_mm},
+        "pane": {"x": pane.x, "y": pane.y, "shape": pane.shape, "spacing_mm": pane.spacing_mm} | geometry,
         "sources": cine.sources,
     }
 

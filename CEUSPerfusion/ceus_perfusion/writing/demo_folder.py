@@ -11,10 +11,12 @@ from ..progress import Progress, silent
 from ..reading import read_cine
 from ..settings import DEFAULTS, Settings
 from ..simulation import DEMO, Phantom, Scanner
+from ..simulation.volume_phantom import VolumePhantom
 from ..threads import in_threads
 from .folder import Staged, result_folder
-from .images import write_image
+from .images import write_image, write_on_grid
 from .tables import write_table
+from .volume_series import write_volume_series
 
 
 def write_demo(folder: Path, settings: Settings = DEFAULTS, progress: Progress = silent) -> tuple[Path, Path]:
@@ -22,6 +24,18 @@ def write_demo(folder: Path, settings: Settings = DEFAULTS, progress: Progress =
     with result_folder(folder, "demo", {"simulated": True}) as staged:
         _write_case(DEMO, staged, "", settings, progress)
     return folder / "cine.dcm", folder / "roi.nrrd"
+
+
+def write_volume_demo(folder: Path, settings: Settings = DEFAULTS, progress: Progress = silent) -> tuple[Path, ...]:
+    """Returns a series of contrast volumes, its B-mode series, and its ROI."""
+    phantom = VolumePhantom()
+    with result_folder(folder, "demo", {"simulated": True}) as staged:
+        contrast = staged.path("contrast.nrrd")
+        write_volume_series(phantom, contrast, staged.path("b_mode.nrrd"), progress)
+        frame = read_cine(contrast, settings).reference_frame
+        for name, mask in (("roi", phantom.tumour(frame)), ("reference", phantom.normal_tissue(frame))):
+            write_on_grid(staged.path(f"{name}.nrrd"), mask.astype(np.uint8), phantom.grid, frame)
+    return folder / "contrast.nrrd", folder / "b_mode.nrrd", folder / "roi.nrrd"
 
 
 def write_sample(folder: Path, progress: Progress = silent) -> Path:

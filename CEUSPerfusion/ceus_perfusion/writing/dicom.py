@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Mapping
+from typing import Any
 
 import highdicom as hd
 import numpy as np
@@ -12,9 +13,10 @@ from pydicom.sr.coding import Code
 from pydicom.valuerep import DA, TM, validate_value
 
 from .. import __version__
-from ..core import Quantity
+from ..core import Grid, Quantity
 from ..progress import Progress
 from ..reading.cine import Cine, Spacing
+from ..reading.cines.dicom_elements import functional_groups
 from .folder import Staged
 from .pictures import display_range
 from .ucum import ucum_code
@@ -34,25 +36,28 @@ _PATIENT_AND_STUDY = (
 def write_dicom_maps(
     staged: Staged, maps: Mapping[Quantity, np.ndarray], signal_unit: str, cine: Cine, progress: Progress
 ) -> None:
-    """Each is the size of the cine's whole frame, and NaN outside the contrast pane."""
+    """Each is the size of the cine's whole frame, and NaN outside the contrast pane. A volume has its slices."""
     header = cine.frames.header()
     pane = cine.contrast
     if header is None or pane.spacing_mm is None:
         raise ValueError("Only a DICOM cine with a pixel size can be exported.")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a warning about a header's value would quote it
-        source = _source(header, cine.frames.shape, pane.spacing_mm)
+        shape = pane.shape if cine.is_volume else (int(header.Rows), int(header.Columns))
+        source = _source(header, shape, pane.spacing_mm)
+        planes = _planes(source, header, pane.grid) if cine.is_volume else {}
         for number, (quantity, values) in enumerate(maps.items()):
             progress("Writing DICOM", number / len(maps))
-            frame = np.full(cine.frames.shape, np.nan, np.float32)
+            frame = np.full(shape, np.nan, np.float32)
             pane.crop(frame)[:] = values
-            dataset = _parametric_map(source, quantity, frame, signal_unit, _FIRST_SERIES_NUMBER + number)
+            dataset = _parametric_map(source, quantity, frame, signal_unit, _FIRST_SERIES_NUMBER + number, planes)
             _tie_to_source(dataset, header)
-            dataset.ImageComments = f"On frame {cine.reference_frame + 1} of the source. For research only."
+            moment = "volume" if cine.is_volume else "frame"
+            dataset.ImageComments = f"On {moment} {cine.reference_frame + 1} of the source. For research only."
             dataset.save_as(staged.path(f"dicom/{quantity.key}.dcm"), enforce_file_format=True)
 
 
-def _source(header: Dataset, shape: tuple[int, int], spacing_mm: Spacing) -> Dataset:
+def _source(header: Dataset, shape: tuple[int, ...], spacing_mm: Spacing) -> Dataset:
     """The cine as one image at the origin, where Slicer puts it, in a frame of reference of its own: it has none."""
     source = Dataset()
     source.file_meta = FileMetaDataset()
@@ -65,13 +70,28 @@ def _source(header: Dataset, shape: tuple[int, int], spacing_mm: Spacing) -> Dat
     source.Modality = "US"
     source.FrameOfReferenceUID = uid.generate_uid()
     source.PositionReferenceIndicator = None
-    source.Rows, source.Columns = shape
-    source.PixelSpacing = [f"{side:.10g}" for side in spacing_mm]
+    source.Rows, source.Columns = shape[-2:]
+    source.PixelSpacing = [f"{side:.10g}" for side in spacing_mm[-2:]]
     source.SliceThickness = 1
     source.SpacingBetweenSlices = 1
     source.ImagePositionPatient = [0, 0, 0]
     source.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
     return source
+
+
+def _planes(source: Dataset, header: Dataset, grid: Grid) -> dict[str, Any]:
+    """Where a volume's slices lie, as highdicom's arguments. The source is put in the series' frame of reference."""
+    is_in_patient = bool(functional_groups(header, "PlanePositionSequence"))
+    keyword = "FrameOfReferenceUID" if is_in_patient else "VolumeFrameOfReferenceUID"
+    source.FrameOfReferenceUID = header.get(keyword) or source.FrameOfReferenceUID
+    slice_mm, row_mm, column_mm = grid.steps
+    directions = (grid.affine[:3, :2] / (column_mm, row_mm)).T.ravel().tolist()
+    corners = [(grid.affine @ (0, 0, index, 1))[:3].tolist() for index in range(grid.shape[0])]
+    return {
+        "pixel_measures": hd.PixelMeasuresSequence((row_mm, column_mm), slice_mm, slice_mm),
+        "plane_orientation": hd.PlaneOrientationSequence("PATIENT", directions),
+        "plane_positions": [hd.PlanePositionSequence("PATIENT", corner) for corner in corners],
+    }
 
 
 def _valid_value(header: Dataset, keyword: str) -> str:
@@ -89,12 +109,14 @@ def _valid_value(header: Dataset, keyword: str) -> str:
     return "" if keyword == "PatientSex" and value not in ("M", "F", "O") else value
 
 
-def _parametric_map(source: Dataset, quantity: Quantity, frame: np.ndarray, signal_unit: str, number: int) -> Dataset:
+def _parametric_map(
+    source: Dataset, quantity: Quantity, frame: np.ndarray, signal_unit: str, number: int, planes: Mapping[str, Any]
+) -> Dataset:
     label = re.sub(r"[^A-Z0-9]", "_", quantity.key.upper())[:_SHORT_STRING].strip("_") or "MAP"
     low, high = display_range(frame)
     dataset = hd.pm.ParametricMap(
         [source],
-        frame[np.newaxis],
+        frame.reshape(-1, *frame.shape[-2:]),
         series_instance_uid=uid.generate_uid(),
         series_number=number,
         sop_instance_uid=uid.generate_uid(),
@@ -109,6 +131,7 @@ def _parametric_map(source: Dataset, quantity: Quantity, frame: np.ndarray, sign
         window_width=high - low,
         content_label=label,
         series_description=f"CEUS {quantity.key}"[:_LONG_STRING],
+        **planes,
     )
     dataset.SharedFunctionalGroupsSequence[0].FrameVOILUTSequence[0].VOILUTFunction = "LINEAR_EXACT"  # widths under 1
     dataset.SpecificCharacterSet = "ISO_IR 192"

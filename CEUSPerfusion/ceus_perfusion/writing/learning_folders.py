@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .. import METHOD_VERSION
 from ..core.columns import Columns
 from ..learning.diagnostics import brier_score
@@ -14,7 +16,7 @@ from ..progress import Progress
 from ..workflows.predict import CasePane, Scored
 from ..workflows.train import Trained
 from .folder import SUMMARY, read_summary, result_folder
-from .images import write_image
+from .images import write_on_grid
 from .prediction_report import prediction_sections
 from .report import write_report
 from .tables import write_table
@@ -79,8 +81,10 @@ def pane_in(folder: Path) -> CasePane | None:
     summary = read_summary(folder) if (folder / SUMMARY).is_file() else {}
     if "pane" not in summary:
         return None
-    spacing_mm = summary["pane"]["spacing_mm"]
-    return CasePane(tuple(summary["pane"]["shape"]), spacing_mm and tuple(spacing_mm), summary["reference_frame"])
+    pane = summary["pane"]
+    spacing_mm = pane["spacing_mm"] and tuple(pane["spacing_mm"])
+    affine = np.array(pane["affine_lps"]) if "affine_lps" in pane else None
+    return CasePane(tuple(pane["shape"]), spacing_mm, summary["reference_frame"], affine)
 
 
 def _map_files(scored: Scored) -> dict[str, str]:
@@ -95,7 +99,7 @@ def _map_files(scored: Scored) -> dict[str, str]:
 
 def _write_map(path: Path, scored: Scored, name: str) -> None:
     pane: Any = scored.pane
-    write_image(path, scored.maps[name], pane.spacing_mm, pane.reference_frame, "probability")
+    write_on_grid(path, scored.maps[name], pane.grid, pane.reference_frame, "probability")
 
 
 def _model_summary(model: Model) -> dict[str, Any]:

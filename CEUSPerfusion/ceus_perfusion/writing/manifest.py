@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from ..core import Grid
 from ..core.columns import as_columns
 from ..errors import InputError
-from ..reading.cine import Cine, Spacing
+from ..reading.cine import Cine
 from ..reading.tables.table import column_key, read_table
 from ..settings import CINE_STAGES, LesionSettings, LiverSettings, Settings, WindowSettings, names_of
 from .case_folder import folder_name
 from .folder import result_folder
-from .images import write_image
+from .images import write_on_grid
 from .tables import write_table
 
 type Drawn = np.ndarray | Mapping[str, np.ndarray]  # one ROI, or several by name
@@ -50,7 +51,7 @@ def add_case(
     with result_folder(folder, "rois", {"reference_frame": cine.reference_frame}) as staged:
         for column, mask in masks.items():
             pane = cine.b_mode if cine.b_mode and (column == "b_mode_roi" or cine.is_still) else cine.contrast
-            _write_rois(staged.path(f"{column}.nrrd"), mask, pane.spacing_mm, cine.reference_frame)
+            _write_rois(staged.path(f"{column}.nrrd"), mask, pane.grid, cine.reference_frame)
             row[column] = _relative(folder / f"{column}.nrrd", manifest)
         if cine.sources["times"] == "--times":
             write_table(staged.path("times.csv"), {"time_s": cine.times_s})
@@ -62,10 +63,10 @@ def add_case(
     draft.replace(manifest)
 
 
-def _write_rois(path: Path, drawn: Drawn, spacing_mm: Spacing | None, frame: int) -> None:
+def _write_rois(path: Path, drawn: Drawn, grid: Grid, frame: int) -> None:
     """Several are named as Slicer names segments."""
     if isinstance(drawn, np.ndarray):
-        write_image(path, drawn.astype(np.uint8), spacing_mm, frame)
+        write_on_grid(path, drawn.astype(np.uint8), grid, frame)
         return
     labels = np.zeros(next(iter(drawn.values())).shape, np.uint8)
     fields = ""
@@ -75,7 +76,7 @@ def _write_rois(path: Path, drawn: Drawn, spacing_mm: Spacing | None, frame: int
         labels[mask] = index + 1
         about = {"ID": f"Segment_{index + 1}", "Name": " ".join(name.split()), "Layer": 0, "LabelValue": index + 1}
         fields += "".join(f"\nSegment{index}_{key}:={value}" for key, value in about.items())
-    write_image(path, labels, spacing_mm, frame)
+    write_on_grid(path, labels, grid, frame)
     header, end_of_header, pixels = path.read_bytes().partition(b"\n\n")
     path.write_bytes(header + fields.encode() + end_of_header + pixels)  # pynrrd itself writes only ASCII names
 

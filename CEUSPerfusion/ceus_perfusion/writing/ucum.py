@@ -4,7 +4,17 @@ import re
 
 from ..core import Quantity
 
-_ATOMS = {"s": "s", "min": "min", "mm": "mm", "%": "%", "1": "1", "code": "1", "degree": "deg", "a.u.": "[arb'U]"}
+_ATOMS = {
+    "s": "s",
+    "min": "min",
+    "mm": "mm",
+    "mL": "mL",
+    "%": "%",
+    "1": "1",
+    "code": "1",
+    "degree": "deg",
+    "a.u.": "[arb'U]",
+}
 _OPERATORS = {" ": ".", "/": "/"}
 
 

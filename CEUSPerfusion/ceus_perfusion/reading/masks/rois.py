@@ -12,9 +12,10 @@ from ...errors import InputError
 from ..cine import Cine, Pane
 from ..limits import parsing
 from ..screen.twins import to_pane
+from ..volumes.slices import SliceFrames
 from .drawings import Drawing, rim_share
 from .sources import array_drawing, read_drawing
-from .volumes import volume_drawing
+from .volumes import is_3d, slice_drawing, volume_drawing
 
 type MaskLike = ArrayLike | str | os.PathLike[str]
 
@@ -96,6 +97,8 @@ def _drawing(mask: MaskLike, cine: Cine) -> tuple[str, Drawing]:
     source = os.fspath(mask) if isinstance(mask, str | os.PathLike) else "The mask"
     if cine.is_volume:
         drawing = volume_drawing(source, mask, cine)
+    elif isinstance(cine.frames, SliceFrames) and is_3d(mask, cine.frames.series):
+        drawing = slice_drawing(source, mask, cine.frames)
     elif isinstance(mask, str | os.PathLike):
         drawing = read_drawing(Path(mask), cine.frames.shape)
     else:

@@ -14,6 +14,7 @@ from ...formats import STACK_SUFFIXES, has_suffix
 from ..cine import Cine
 from ..limits import MAX_REGIONS, check_file, parsing
 from ..stacks import Stack, read_stack
+from ..volumes.slices import SliceFrames
 from .drawings import Drawing, Segment, stated_frame
 from .segmentation import listed_segments, tagged_frame
 
@@ -42,6 +43,28 @@ def volume_drawing(source: str, mask: ArrayLike | str | os.PathLike[str], cine: 
         )
     with parsing(path, "a mask"):
         return _laid(source, _drawn(path, stack), stack.space.grid, cine)
+
+
+def is_3d(mask: ArrayLike | str | os.PathLike[str], series: Cine) -> bool:
+    """As opposed to a picture of one slice. Slicer crops a segmentation, even to one slice, but says where it lies."""
+    if not isinstance(mask, str | os.PathLike):
+        return np.shape(mask) == series.contrast.shape
+    if not has_suffix(Path(mask), STACK_SUFFIXES):
+        return False
+    check_file(Path(mask))
+    stack = read_stack(Path(mask))
+    return stack.space is not None and (min(stack.space.grid.shape) > 1 or "Segment0_ID" in stack.fields)
+
+
+def slice_drawing(source: str, mask: ArrayLike | str | os.PathLike[str], frames: SliceFrames) -> Drawing:
+    drawing = volume_drawing(source, mask, frames.series)
+    segments = {}
+    for key, segment in drawing.segments.items():
+        if (pixels := segment.pixels()[frames.index].copy()).any():
+            segments[key] = Segment(pixels.view, segment.name)
+    if not segments:
+        raise InputError(f"{source} holds nothing on slice {frames.index}. Give a --slice through the lesion.")
+    return replace(drawing, shape=drawing.shape[1:], segments=segments)
 
 
 def _drawn(path: Path, stack: Stack) -> Drawing:
