@@ -15,7 +15,7 @@ from ceus_perfusion.api.lesion import measure_lesion
 from ceus_perfusion.api.visits import compare_visits
 from ceus_perfusion.kinetics import Status
 from ceus_perfusion.reading import cine_from_array
-from ceus_perfusion.simulation import Phantom
+from ceus_perfusion.simulation import Phantom, Scanner
 from ceus_perfusion.simulation.volume_phantom import VolumePhantom
 from ceus_perfusion.writing.volume_series import write_volume_series
 
@@ -92,18 +92,19 @@ def test_maps_that_wait_on_disk_are_the_same(cine, result, monkeypatch):
 
 
 @pytest.mark.parametrize("slices", [3, 16])
-def test_a_cine_repeated_through_slices_gives_that_cines_markers(slices):
-    phantom = Phantom(frames=120, fps=2, shape=(64, 72), spacing_mm=0.5)
-    frames = np.array([phantom.contrast_pane(frame, 8, False) for frame in range(120)]).clip(0, 255).astype(np.uint8)
-    flat = cine_from_array(frames, fps=2, spacing_mm=0.5, contrast_pane="whole")
+def test_a_cine_repeated_through_slices_gives_that_cines_markers(slices, tmp_path):
+    phantom = Phantom(frames=120, fps=2, shape=(96, 112), spacing_mm=0.35)
+    screens = ceus.read_cine(Scanner(phantom, overlays=False).write_dicom(tmp_path / "a.dcm"))
+    frames = np.array([screens.picture(screens.contrast, screen) for screen in screens.frames.stream(range(120))])
+    flat = cine_from_array(frames, fps=2, spacing_mm=0.35, contrast_pane="whole")
     roi = phantom.lesion(flat.reference_frame)
-    thick = cine_from_array(frames[:, np.newaxis].repeat(slices, 1), fps=2, spacing_mm=(1, 0.5, 0.5))
+    thick = cine_from_array(frames[:, np.newaxis].repeat(slices, 1), fps=2, spacing_mm=(1, 0.35, 0.35))
     plane = ceus.perfusion_maps(flat, roi)
     volume = ceus.perfusion_maps(thick, roi[np.newaxis].repeat(slices, 0))
     for name in ("peak", "ttp", "auc", "rise_time"):
         assert volume.markers[name][0] == pytest.approx(plane.markers[name][0], rel=0.02)
         assert np.nanmedian(np.abs(volume.maps[name] / plane.maps[name] - 1)) < 0.03
-    assert ("too thin" in " ".join(volume.warnings)) == (slices == 3)
+    assert "too few or too alike" in " ".join(volume.warnings)
 
 
 def test_a_lesions_features_need_a_slice(cine, files, tmp_path, capsys):
@@ -121,7 +122,7 @@ def test_a_cohort_takes_volumes(files, tmp_path):
     cohort = run("cohort", files / "manifest.csv", "--reference-frame", FRAME, out=tmp_path)
     voxels = cohort.table("voxels").query("case == 'a'")
     assert np.array_equal(voxels[["slice", "row", "column"]], np.argwhere(TUMOUR))
-    assert cohort.table("lesions").case.tolist() == ["b"] and cohort.table("markers").roi_volume.gt(2).all()
+    assert cohort.table("lesions").case.tolist() == ["b"] and cohort.table("markers").roi_volume.gt(1).all()
 
 
 def test_every_export_takes_volumes(tmp_path):

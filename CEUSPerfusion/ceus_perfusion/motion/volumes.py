@@ -15,12 +15,20 @@ from .textures import fine_halvings
 from .tracking import Tracking, track
 
 _THINNEST_TEXTURE = 8  # voxels; a coarse texture has half as many, and fewer show no shift along that axis
+_ALIKE = 0.05  # the change from one slice to the next, over that within a slice
 _POINTS_ALONG = 7  # each side of the region, at which a matrix is fitted to a field
 
 
-def is_slab(shape: tuple[int, ...]) -> bool:
-    """Whether a volume is too thin for tissue to be followed across it."""
-    return len(shape) == 3 and min(shape) < _THINNEST_TEXTURE * 2 ** fine_halvings(shape)
+def slab_axis(survey: Survey) -> int | None:
+    """The axis across which no shift can be seen, since the volume is too thin or its slices are alike."""
+    shape = survey.acquisition.grid.shape
+    if len(shape) != 3:
+        return None
+    if min(shape) < _THINNEST_TEXTURE * 2 ** fine_halvings(shape):
+        return int(np.argmin(shape))
+    levels = survey.frame(survey.acquisition.reference_frame)[0].astype(np.int16)
+    changes = [np.abs(np.diff(levels, axis=axis)).mean() for axis in range(3)]
+    return int(np.argmin(changes)) if min(changes) < _ALIKE * np.median(changes) else None
 
 
 def track_volume(
@@ -29,8 +37,8 @@ def track_volume(
     grid = survey.acquisition.grid
     if kind == "none":
         return track(survey, shadows, region, kind, is_sound, progress)
-    if is_slab(grid.shape):
-        return _track_slab(survey, region, kind, is_sound, progress)
+    if (thin := slab_axis(survey)) is not None:
+        return _track_slab(survey, thin, region, kind, is_sound, progress)
     if kind == "kcf":
         raise InputError("--motion kcf follows a plane, and this is a series of volumes. Give auto or rigid.")
     tracking = track(survey, shadows, region, "deformable", is_sound, progress)
@@ -66,11 +74,10 @@ def _closest(kind: str, points: np.ndarray, moved: np.ndarray, steps: np.ndarray
     return Affine(matrix)
 
 
-def _track_slab(survey: Survey, region: Region, kind: str, is_sound: np.ndarray, progress: Progress) -> Tracking:
+def _track_slab(survey: Survey, thin: int, region: Region, kind: str, is_sound: np.ndarray, progress: Progress) -> Tracking:
     """As a plane: the mean of its slices."""
     acquisition = survey.acquisition
     shape = acquisition.grid.shape
-    thin = int(np.argmin(shape))
     counts = [np.maximum(valid.sum(axis=thin), 1) for valid in survey.valid]
 
     def stream(indices: Iterable[int]) -> Iterator[Frame]:

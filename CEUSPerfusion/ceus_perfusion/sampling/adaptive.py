@@ -45,7 +45,8 @@ def adaptive_averages(
     components: Components, valid: np.ndarray, cell_px: Sequence[int], step_px: np.ndarray
 ) -> Averages:
     """Strides count in ``step_px``, which the cells' sides were rounded from: no map should depend on that rounding."""
-    typical_step_px = np.prod(step_px) ** (1 / len(step_px))
+    steps_px = step_px[np.greater(valid.shape, 1)]
+    typical_step_px = np.prod(steps_px) ** (1 / len(steps_px))
     height_strides = _shortened(_HEIGHT_STRIDES, max(round(_LONGEST_FOR_HEIGHT_PX / typical_step_px), 4))
     measured = components.by_cell()
 

@@ -8,6 +8,7 @@ _PAIRS = 6  # of consecutive samples
 _LAGS_PX = np.array([0, 1, 2, 3, 4, 6, 8, 12, 16, 24])
 _UNLIKE = 0.8  # of the variogram's plateau
 _MOST_FLICKER = 3.0  # of the mean
+_ROUNDING = 1e-9  # of the flicker's variance
 _LINES = 4  # one in this many is measured
 
 
@@ -15,7 +16,10 @@ def grain_px(series: Series, power: float) -> np.ndarray:
     """Along each axis, the full width at half maximum of one grain. Values are first raised to ``power``."""
     firsts = np.unique(np.linspace(0, len(series.times_s) - 2, _PAIRS + 2).astype(int)[1:-1])
     flickers = [np.nan_to_num(series.picture(first + 1) ** power - series.picture(first) ** power) for first in firsts]
-    return np.array([_grain_along(flickers, axis) for axis in range(len(series.region.shape))])
+    grain = np.array([_grain_along(flickers, axis) for axis in range(len(series.region.shape))])
+    # Slices that are copies of one another share every grain.
+    are_copies = len(grain) == 3 and np.isinf(grain).sum() == 1
+    return grain if are_copies else np.where(np.isinf(grain), 1.0, grain)
 
 
 def _grain_along(flickers: list[np.ndarray], axis: int) -> float:
@@ -28,8 +32,8 @@ def _grain_along(flickers: list[np.ndarray], axis: int) -> float:
     lags_px = lags_px[lags_px < stacked.shape[1]]
     # The variogram, which a bolus that lifts all pixels alike does not change.
     unlikeness = np.array([0, *(np.mean((stacked[:, lag:] - stacked[:, :-lag]) ** 2) for lag in lags_px[1:])])
-    if not unlikeness[-1] > 0:
-        return 1.0
+    if not unlikeness[-1] > _ROUNDING * np.mean(stacked**2):
+        return np.inf
     # Near its top, so that bubbles count and not the finer electronic noise between them.
     reach_px = np.interp(_UNLIKE * unlikeness[-1], np.maximum.accumulate(unlikeness), lags_px)
     return float(reach_px / np.sqrt(-np.log2(1 - _UNLIKE) / 2))  # as for a Gaussian grain

@@ -20,9 +20,10 @@ class Neighbours:
         strides = np.broadcast_to(stride, valid.ndim).tolist()
         numbers = np.arange(valid.size, dtype=np.int32).reshape(valid.shape)
         padded = np.pad(np.where(valid, numbers, -1), np.transpose([strides, strides]), constant_values=-1)
+        is_volume = valid.ndim == 3 and min(valid.shape) > 1
         found = []
         for corner in itertools.product(*((0, each, 2 * each) for each in strides)):
-            if valid.ndim == 3 and np.equal(corner, strides).sum() < 2:
+            if is_volume and np.equal(corner, strides).sum() < 2:
                 continue
             window = tuple(slice(start, start + side) for start, side in zip(corner, valid.shape, strict=True))
             found.append(padded[window].ravel())

@@ -103,7 +103,7 @@ def pool_adaptively(series: Series, is_linear: bool, progress: Progress) -> Pool
     energy = np.vecdot(listed.signal, listed.signal)[valid.ravel()]
     bright = np.median(quality[energy >= np.percentile(energy, 80)])
     # Cells that a volume's size made larger than a grain are that much cleaner than its voxels.
-    grains_in_cell = max(math.prod(cells.sides) / np.prod(np.maximum(np.rint(grain), 1)), 1)
+    grains_in_cell = max(math.prod(cells.sides) / np.prod(np.clip(np.rint(grain), 1, cells.sides)), 1)
     if np.percentile(quality, 10) > _CLEAN * math.sqrt(grains_in_cell):
         return unpooled(series)
 
@@ -150,6 +150,7 @@ def _blank(series: Series, cells: Cells) -> Pooled:
 def _cells(series: Series, sides_px: np.ndarray) -> Cells:
     shape = series.region.shape
     sides = np.maximum(np.minimum(np.rint(sides_px), np.array(shape) // _LEAST_CELLS_ACROSS), 1)
+    sides = np.where(np.isinf(sides_px), shape, sides)
     if len(shape) == 3:
         most_cells = np.clip(series.region.size / _VOXELS_PER_CELL, *_CELLS_IN_VOLUME)
         while np.prod(counts := np.ceil(shape / sides)) > most_cells:

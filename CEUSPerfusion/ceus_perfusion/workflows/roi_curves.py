@@ -13,7 +13,7 @@ from ..errors import InputError, about
 from ..kinetics import Status, regions
 from ..kinetics.markers import MAIN_MARKERS, describe
 from ..motion import Alignment
-from ..motion.volumes import is_slab
+from ..motion.volumes import slab_axis
 from ..progress import Progress, silent
 from ..sampling.series import Series
 from ..settings import Settings
@@ -154,8 +154,8 @@ def cine_warnings(analysis: Analysis, aligned: Alignment, settings: Settings) ->
     warnings = [*analysis.cine.warnings, *analysis.tint(settings).warnings, *aligned.warnings()]
     if aligned.motion.flash.any() and settings.model != "replenishment":
         warnings.append(fitting.FLASH_HINT)
-    if is_slab(analysis.acquisition.grid.shape) and aligned.motion.tracking.method != "none":
-        warnings.append("The volumes are too thin to follow tissue across, so motion was corrected only along them.")
+    if aligned.motion.tracking.method != "none" and slab_axis(aligned.motion.survey) is not None:
+        warnings.append("The slices are too few or too alike to show motion across them. It was corrected within them.")
     return warnings
 
 
