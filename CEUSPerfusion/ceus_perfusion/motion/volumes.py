@@ -74,7 +74,9 @@ def _closest(kind: str, points: np.ndarray, moved: np.ndarray, steps: np.ndarray
     return Affine(matrix)
 
 
-def _track_slab(survey: Survey, thin: int, region: Region, kind: str, is_sound: np.ndarray, progress: Progress) -> Tracking:
+def _track_slab(
+    survey: Survey, thin: int, region: Region, kind: str, is_sound: np.ndarray, progress: Progress
+) -> Tracking:
     """As a plane: the mean of its slices."""
     acquisition = survey.acquisition
     shape = acquisition.grid.shape
