@@ -20,6 +20,7 @@ from ceus_perfusion.simulation import DEMO, Phantom, Scanner
 from ceus_perfusion.workflows.demo import cohort_phantom
 
 ROOT = Path(__file__).resolve().parents[1]
+SMALL = Scanner(Phantom(frames=60, fps=1, shape=(80, 80), spacing_mm=0.4))
 desktop = pytest.mark.skipif(not os.environ.get("SLICER"), reason="SLICER does not name a launcher of desktop Slicer")
 
 
@@ -61,7 +62,7 @@ def write_inputs(folder):
     Scanner(phantom).write_dicom(folder / "new.dcm")
     centres = [np.argwhere(phantom.lesion(frame)).mean(axis=0) for frame in range(phantom.frames)]
     np.save(folder / "lesion_centres.npy", centres)
-    Scanner(Phantom(frames=60, fps=1, shape=(80, 80), spacing_mm=0.4)).write_dicom(folder / "small.dcm")
+    SMALL.write_dicom(folder / "small.dcm")
     nrrd.write(str(folder / "other.nrrd"), np.ones((8, 8, 8), np.uint8))
     write_series(folder / "series")
     plain = pydicom.dcmread(folder / "small.dcm")
@@ -123,7 +124,9 @@ def test_the_self_test_passes_and_the_panel_builds_without_a_window():
 
 
 @pytest.mark.parametrize("host", ["slicer-core", pytest.param("desktop", marks=desktop)])
-def test_the_batch_script_gives_the_commands_numbers(host, folder):
+def test_the_batch_script_gives_the_commands_numbers(host, tmp_path):
+    folder = tmp_path
+    SMALL.write_dicom(folder / "new.dcm")
     (folder / "empty.dcm").touch()
     arguments = [ROOT / "examples" / "batch.py", folder, folder / "batch"]
     if host == "desktop":

@@ -17,13 +17,14 @@ from ceus_perfusion import InputError
 
 
 def run(cines: Path, results: Path) -> int:
-    logic, failures = CEUSPerfusionLogic(), 0
+    logic = CEUSPerfusionLogic()
+    failures = 0
     for cine in sorted(cines.glob("*.dcm")):
         masks = [mask for mask in map(cine.with_suffix, (".nrrd", ".png")) if mask.exists()]
         try:
             study = logic.load_cine(cine)
             roi = logic.load_roi(study, masks[0]) if masks else None
-            logic.export_maps(study, results / cine.stem, roi, model="emg")
+            logic.export_maps(study, results / cine.stem, roi)
         except InputError as error:
             print(error, file=sys.stderr)
             failures += 1
@@ -32,4 +33,7 @@ def run(cines: Path, results: Path) -> int:
 
 
 status = run(*map(Path, sys.argv[1:3]))
-slicer.util.exit(status) if hasattr(slicer, "app") else sys.exit(status)
+if hasattr(slicer, "app"):
+    slicer.util.exit(status)
+else:
+    sys.exit(status)

@@ -60,7 +60,8 @@ def maps_match_the_truth(logic: CEUSPerfusionLogic, folder: Path) -> None:
     assert_equal((sequence.GetIndexUnit(), float(sequence.GetNthIndexValue(10))), ("s", 2.5))
     assert_allclose(sequence.GetNthDataNode(0).GetSpacing()[:2], 0.2)
     maps = logic.compute_maps(study, logic.load_roi(study, roi))
-    truth, core = PHANTOM.truth(study.cine.reference_frame), PHANTOM.lesion(study.cine.reference_frame, 0.85)
+    truth = PHANTOM.truth(study.cine.reference_frame)
+    core = PHANTOM.lesion(study.cine.reference_frame, 0.85)
     for name, tolerance in {"peak": 0.04, "ttp": 0.03, "wash_in": 0.12, "auc": 0.04}.items():
         assert_array_less(np.median(np.abs(_values(maps[name]) / truth[name] - 1)[core]), tolerance, name)
     assert_equal(np.isfinite(_values(maps["peak"])), PHANTOM.lesion(study.cine.reference_frame))
@@ -75,7 +76,8 @@ def exports_equal_the_command_and_lie_on_the_cine(logic: CEUSPerfusionLogic, fol
     for name in ("markers.csv", "tic.csv", "motion.csv", "summary.json"):
         assert_equal((folder / "scene" / name).read_text("utf-8"), (folder / "command" / name).read_text("utf-8"))
     assert_array_equal(*(nrrd.read(str(folder / way / "maps" / "auc.nrrd"))[0] for way in ("scene", "command")))
-    loaded, storage = slicer.vtkMRMLScalarVolumeNode(), slicer.vtkMRMLVolumeArchetypeStorageNode()
+    loaded = slicer.vtkMRMLScalarVolumeNode()
+    storage = slicer.vtkMRMLVolumeArchetypeStorageNode()
     storage.SetFileName(str(folder / "scene" / "maps" / "ttp.nrrd"))
     assert_equal(logic.scene.AddNode(storage).ReadData(logic.scene.AddNode(loaded)), 1)
     assert_array_equal(_values(loaded), _values(study.get("map ttp")))
