@@ -133,17 +133,16 @@ def _chi_square(neighbours: Neighbours, signal: np.ndarray, controls: np.ndarray
 def _unseen_noise(neighbours: Neighbours, chi_square: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """How many times too large each cell's chi-squares are: echoes drift slowly, which the controls do not see.
 
-    An edge is a difference that few pairs have. So it is judged from how many pairs lie under the median of mere noise:
-    everywhere, or else nearby if they are fewer there.
+    An edge is a difference that few pairs have. So the median pair of the whole picture is taken for noise, and more
+    still where under half of the pairs nearby are as alike as that.
     """
-    under = (counted & (chi_square < _MEDIAN_CHI_SQUARE)).sum(axis=1)
-    pairs = counted.sum(axis=1)
-    nearby = neighbours.around(under, _NEARBY) / (neighbours.around(pairs, _NEARBY) + 1e-6)
-    share = np.minimum(nearby, under.sum() / max(pairs.sum(), 1))
+    everywhere = max(np.median(chi_square[counted][::7]) / _MEDIAN_CHI_SQUARE, 1) if counted.any() else 1
+    alike = counted & (chi_square < everywhere * _MEDIAN_CHI_SQUARE)
+    share = neighbours.around(alike.sum(axis=1), _NEARBY) / (neighbours.around(counted.sum(axis=1), _NEARBY) + 1e-6)
     factors = np.geomspace(_MOST_UNSEEN, 1, 20)
     half = _MEDIAN_CHI_SQUARE / factors / 2
     shares = 1 - np.exp(-half) * (1 + half)  # the chi-square's distribution at four degrees of freedom
-    return np.interp(share, shares, factors).astype(np.float32)
+    return (everywhere * np.interp(share, shares, factors)).astype(np.float32)
 
 
 def _likeness(chi_square: np.ndarray, tolerance: float) -> np.ndarray:

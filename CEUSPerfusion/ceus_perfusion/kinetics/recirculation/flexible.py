@@ -114,6 +114,10 @@ def _averaged(candidates: list[Fitted], chances: np.ndarray) -> Fitted:
         fields[field] = (weights * values).sum(axis=1)
         apart = np.sqrt(weights) * (values - fields[field][:, None])
         fields[errors] = np.concatenate([stacked(errors)[np.arange(len(best)), best], apart], axis=1)
+    # A sharp foot would otherwise ring under the baseline.
+    values = fields["values"]
+    is_rising = np.arange(values.shape[1]) < values.argmax(axis=1)[:, None]
+    fields["values"] = np.where(is_rising, np.maximum(values, 0), values)
     return candidates[0]._replace(**fields)
 
 
