@@ -235,6 +235,15 @@ def test_a_clean_cine_raises_nothing(phantom, has_b_mode):
     assert alignment.used.all() and alignment.warnings() == []
 
 
+def test_an_arrival_between_two_slow_frames_is_no_change_of_gain():
+    times_s = np.arange(40) * 0.8
+    rise = np.interp(np.arange(40), [9, 10, 11, 12, 39], [0, 60, 75, 80, 50])
+    contrast, b_mode = (pane[0] + np.random.default_rng(0).normal(0, 2, (40, 128, 128)) for pane in panes_of(SMOOTH))
+    contrast += rise[:, np.newaxis, np.newaxis] * SMOOTH.lesion(0)
+    motion = follow(acquired(contrast, b_mode, times_s, 12), Region.whole((128, 128)), MotionSettings())
+    assert not choose_frames(motion, FrameSettings()).events
+
+
 @pytest.mark.parametrize(("time_s", "gain", "turn_s"), [(3, 20, 0), (13, 9, 0), (35, -8, 0), (30, 15.5, 1)])
 def test_a_change_of_gain_is_measured_and_undone(time_s, gain, turn_s):
     contrast, b_mode = panes_of(SMOOTH)

@@ -21,6 +21,7 @@ _CLIPPED_SHARE = 0.1  # of the pixels; with more at black or white, what a gain 
 _EXACT_GREY = 0.45  # a standard error of which twice is 5% of the echo power at 60 dB
 _LEAST_UNEVEN_GREY = 5.0
 _LEAST_SLOW_GREY = 5.0  # bubbles that linger make smaller steps over a second, by chance
+_QUICKEST_ARRIVAL_S = 0.4
 _SETTLING_S = 1.0  # so brief an end of a clip is left out, and is no event
 _PEAK_S = 2.0  # over which levels are averaged to find the peak
 _NOT_COMPARABLE = "The markers are not those of an undisturbed exam."
@@ -154,12 +155,21 @@ class Timeline:
         if gain is not None and abs(gain.grey) < SMALLEST_STEP_GREY:
             return False
         if step.after == step.before + 1:
+            if self._is_the_arrival(step, frames):
+                return False
             # Without B-mode to show that the probe kept still, its least slip makes a small step.
             return gain is not None or self._motion.tracking.by_b_mode or abs(step.size) > _LEAST_UNEVEN_GREY
         # A fast bolus rises like a slow turn of the knob, but not evenly, and from the baseline.
         is_large = step.size > np.ptp(self._recorded_levels[frames]) / 2
         is_bolus = is_large and not self._is_enhanced(frames[step.before])
         return gain is not None and abs(gain.grey) > _LEAST_SLOW_GREY and not is_bolus
+
+    def _is_the_arrival(self, step: Step, frames: np.ndarray) -> bool:
+        """At a low frame rate the agent arrives between two frames, but unlike a gain it goes on rising."""
+        before, after = frames[[step.before, step.after]]
+        is_slow = self._times_s[after] - self._times_s[before] > _QUICKEST_ARRIVAL_S
+        further = self._recorded_levels[frames[step.after : step.after + 3]].max() - self._recorded_levels[after]
+        return bool(is_slow and 0 < _ENHANCED_SHARE * step.size < further and not self._is_enhanced(before))
 
     def _undo_gain(self, frame: int, gain: Gain, valid: np.ndarray) -> None:
         self.gains[frame:] += gain.grey
