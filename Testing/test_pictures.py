@@ -58,8 +58,8 @@ def result():
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported")
-    linear = mapped(export="figures,movie,curves", dynamic_range=50, limits="ttp=10:30")
-    linear.save(folder)
+    linear = mapped(dynamic_range=50, limits="ttp=10:30")
+    linear.save(folder, export="figures,movie,curves")
     return linear, folder
 
 
@@ -208,3 +208,10 @@ def test_plain_maps_never_load_matplotlib(simulated, tmp_path):
     )
     arguments = "maps", simulated().cine, "--roi", simulated().roi, "--out", tmp_path
     assert subprocess.run([sys.executable, "-c", code, *arguments], check=False).returncode == 0
+
+
+def test_a_lesions_report_has_no_rows_for_a_pane_that_is_not_there(tmp_path):
+    cine = ceus.cine_from_array(frames(), TIMES_S, 0.2, contrast_pane="whole")
+    ceus.measure_lesion(cine, roi=ROI, motion="none").save(tmp_path)
+    text = words(tmp_path)
+    assert "The lesion measures 102 mm" in text[:150] and "contrast_entropy" in text and "bmode_entropy" not in text

@@ -1,6 +1,7 @@
 """Perfusion maps from a cine."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -97,9 +98,31 @@ class PerfusionMaps:
         """
         return self.computed.curves.aligned.motion.track(np.atleast_2d(np.asarray(points, float)))
 
-    def save(self, folder: PathLike, progress: Progress = silent, title: str | None = None) -> None:
-        """Write the files of the ``maps`` command into a folder. ``title`` heads the report."""
-        write_maps(self.computed, Path(folder), progress, title)
+    def save(
+        self,
+        folder: PathLike,
+        progress: Progress = silent,
+        title: str | None = None,
+        *,
+        export: str | Sequence[str] | None = None,
+        limits: str | Mapping[str, tuple[float, float]] | None = None,
+    ) -> None:
+        """Write the files of the ``maps`` command into a folder.
+
+        Parameters
+        ----------
+        folder : path
+        progress : callable, optional
+        title : str, optional
+            Heads the report.
+        export, limits : optional
+            In place of those settings, such as ``export="figures,movie"`` and ``limits={"ttp": (10, 30)}``. Nothing
+            is computed again.
+        """
+        curves = self.computed.curves
+        given = {name: value for name, value in {"export": export, "limits": limits}.items() if value is not None}
+        curves = replace(curves, settings=curves.settings.updated(**given)) if given else curves
+        write_maps(replace(self.computed, curves=curves), Path(folder), progress, title)
 
 
 def perfusion_maps(

@@ -19,6 +19,7 @@ _LEAST_SPAN_IN_ERRORS = 4  # a scale narrower than a value's 95% interval would 
 _LEAST_SPAN = 0.01  # in any map's unit; less is rounding
 _LEAST_SPAN_S = 1
 _LEAST_SPAN_DB = 6
+_USUAL_REACH_DB = 10  # to either side of the reference, so that the maps at the set times share one scale
 _WIDEST_DB = 40
 _LIMIT_STEPS = 10
 _ONSETS = ("washout_onset", "washout_not_before")  # most pixels share one recorded time, and the rest are not wild
@@ -92,7 +93,7 @@ def round_limits(
     low, lower_quartile, upper_quartile, high = np.percentile(finite, [2, 25, 75, 98]).tolist()
     least_span = _LEAST_SPAN_S if quantity.is_time else _LEAST_SPAN
     if _is_against_reference(quantity):
-        high = max(-low, high, _LEAST_SPAN_DB)
+        high = max(-low, high, _USUAL_REACH_DB)
         low = -high
     elif is_shown_in_db(quantity, signal_unit):
         least_span = _LEAST_SPAN_DB

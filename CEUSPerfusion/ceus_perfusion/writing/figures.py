@@ -97,7 +97,7 @@ def _add_colour_bar(axes: Axes, legend: Legend, image_width: float) -> None:
     bar = axes.figure.colorbar(colours, cax=place)
     bar.set_ticks(list(legend.ticks), labels=[tick_label(tick) for tick in legend.ticks], fontsize=_TYPE_PT - 1)
     is_short = len(legend.unit) <= 2  # an s on its side reads as a squiggle
-    bar.set_label(legend.unit, fontsize=_TYPE_PT, rotation=0 if is_short else 90, parse_math=False)
+    bar.set_label(legend.unit, fontsize=_TYPE_PT, rotation=0 if is_short else 90, labelpad=7, parse_math=False)
 
 
 def _add_scale_bar(axes: Axes, bar: ScaleBar, image_height: float) -> None:

@@ -12,12 +12,15 @@ from ..workflows.fitting import held_level
 from ..workflows.lesion import FEATURES, Lesion
 from ..workflows.outlining import lesion_panes, main_pane
 from . import common
+from .canvas import Retouch
 from .folder import result_folder
 from .images import origin_of, write_image
 from .motion_report import MOTION_UNITS, motion_section
 from .pictures import outline_picture
-from .report import Section, Table, write_report
+from .report import Section, Table, shown, write_report
 from .tables import write_table
+
+_FEATURE_GROUPS = {"tic_": "The hot spot's curve", "bmode_": "B-mode", "contrast_": "Contrast"}
 
 
 def feature_table(lesion: Lesion) -> Columns:
@@ -64,7 +67,7 @@ def write_lesion(lesion: Lesion, out: Path, title: str | None = None) -> None:
             write_image(
                 path, mask.astype(np.uint8), pane.spacing_mm, cine.reference_frame, origin_mm=origin_of(cine, pane)
             )
-        write_report(staged.path("report.html"), heading, _sections(lesion, tables), lesion.warnings)
+        write_report(staged.path("report.html"), heading, _sections(lesion, tables), lesion.warnings, _answer(lesion))
 
 
 def _summary(lesion: Lesion) -> dict[str, Any]:
@@ -84,7 +87,7 @@ def _summary(lesion: Lesion) -> dict[str, Any]:
 
 def _sections(lesion: Lesion, tables: dict[str, Columns]) -> list[Section]:
     outlines = _outline_section(lesion)
-    features = Section("Features", items=[Table("", feature_table(lesion))])
+    features = _feature_section(lesion)
     methods = Section("Methods", " ".join(_methods(lesion)))
     if lesion.tracked is None:
         return [outlines, features, methods]
@@ -92,6 +95,33 @@ def _sections(lesion: Lesion, tables: dict[str, Columns]) -> list[Section]:
     curve = Section("Curve", items=common.curve_charts("The hot spot and its fit", lesion.tracked.fitted, unit))
     motion = motion_section(lesion.tracked.aligned, lesion.outlines["contrast"])
     return [outlines, curve, features, motion, methods]
+
+
+def _feature_section(lesion: Lesion) -> Section:
+    """Those that have a value. The warnings say why the others have none."""
+    tables = []
+    for prefix, title in _FEATURE_GROUPS.items():
+        rows = [
+            {"Feature": FEATURES[name].title, "Value": value, "Unit": lesion.unit(name), "In features.csv": name}
+            for name, value in lesion.features.values.items()
+            if name.startswith(prefix) and name not in lesion.features.reasons
+        ]
+        if rows:
+            tables.append(Table(title, as_columns(rows)))
+    return Section("Features", items=tables)
+
+
+def _answer(lesion: Lesion) -> list[str]:
+    def told(name: str) -> str:
+        return f"{shown(lesion.features.values[name])} {lesion.unit(name)}"
+
+    measured = lesion.features.values.keys() - lesion.features.reasons.keys()
+    panes = {"bmode_area": "in B-mode", "contrast_area": "in the contrast pane"}
+    areas = [f"{told(name)} {where}" for name, where in panes.items() if name in measured]
+    sentences = [f"The lesion measures {' and '.join(areas)}."] if areas else []
+    if {"tic_peak", "tic_ttp"} <= measured:
+        sentences.append(f"Its hot spot has a time to peak of {told('tic_ttp')}, and a peak of {told('tic_peak')}.")
+    return [" ".join(sentences)] if sentences else []
 
 
 def _outline_section(lesion: Lesion) -> Section:
@@ -102,7 +132,8 @@ def _outline_section(lesion: Lesion) -> Section:
         if lesion.tracked and key == "contrast":
             masks["hot spot"] = lesion.tracked.hot_spot.mask
         title = f"{pane.role.capitalize()}, frame {cine.reference_frame}"
-        pictures.append(outline_picture(title, cine.picture(pane, lesion.analysis.reference), masks, pane.spacing_mm))
+        retouch = Retouch(pane.crop(cine.scanned), pane.crop(cine.scanned & ~cine.overlay))
+        pictures.append(outline_picture(title, retouch(pane.crop(lesion.analysis.reference)), masks, pane.spacing_mm))
     return Section("Outlines", items=pictures)
 
 

@@ -119,7 +119,7 @@ class MapPictures:
         if name not in self._maps.maps:
             return False
         known = np.isfinite(self._crop(self._maps.maps[name])) & self._enhances
-        return np.count_nonzero(known) > _LEAST_SHARE * np.count_nonzero(self._enhances)
+        return bool(np.count_nonzero(known) > _LEAST_SHARE * np.count_nonzero(self._enhances))
 
     def regions(self) -> dict[str, Picture]:
         """Each whole pane of the reference frame with the ROIs, by the pane's title."""
@@ -164,6 +164,8 @@ class MapPictures:
         known = np.isfinite(shown)
         if not known.any():
             return Picture(f"{title}: no values", self._backdrop.copy())
+        if not self.has_values(quantity.key):
+            title += ": few values"
         scale = colour_scale(quantity, limits or self._limits(quantity, shown), unit)
         coloured = self._canvas.coloured(
             shown, scale.low, scale.high, scale.colours, max(self._blur_px, UNPOOLED_BLUR_PX)

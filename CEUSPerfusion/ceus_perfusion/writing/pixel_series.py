@@ -23,7 +23,7 @@ def write_pixel_series(staged: Staged, curves: RoiCurves, progress: Progress) ->
     measured = series.region.crop(curves.union & unmarked)
 
     def corrected() -> Iterator[np.ndarray]:
-        for done, frame in enumerate(frames):
+        for done, frame in enumerate(frames.tolist()):
             progress("Writing the curves", done / len(frames))
             levels = aligned.contrast(frame) * unmarked
             yield aligned.motion.transforms[frame].resample(levels, Region.whole(grid.shape))
