@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -30,7 +31,7 @@ _CHART_SIZE = 4.6, 3.3
 _TYPE_PT = 9
 _LONGEST_TITLE = 42  # characters, at that size
 IMAGE_PX = round(_IMAGE * DPI)
-_STYLES: dict[str, dict[str, object]] = {
+_STYLES: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 1.5},
     "dashed": {"linewidth": 1, "linestyle": "--"},
     "points": {"linestyle": "", "marker": "o", "markersize": 2.5, "markeredgewidth": 0, "alpha": 0.6},
@@ -68,7 +69,7 @@ def chart_figure(chart: Chart, size: tuple[float, float] = _CHART_SIZE, dpi: flo
     axes = figure.add_subplot()
     lines: dict[str, tuple] = {}
     for trace in chart.traces:
-        (line,) = axes.plot(trace.x, trace.y, color=COLOURS[trace.colour], **_STYLES[trace.style])  # type: ignore[arg-type]
+        (line,) = axes.plot(trace.x, trace.y, color=COLOURS[trace.colour], **_STYLES[trace.style])
         lines[trace.label] = (*lines.get(trace.label, ()), line)
     axes.set_xlabel(chart.x_label, fontsize=_TYPE_PT)
     axes.set_ylabel(chart.y_label, fontsize=_TYPE_PT, parse_math=False)
@@ -104,9 +105,9 @@ def _add_scale_bar(axes: Axes, bar: ScaleBar, image_height: float) -> None:
     right = 0.95
     level = 0.12 / image_height
     edged = [withStroke(linewidth=3.5, foreground="black")]  # so that it shows on any colour
-    place = {"transform": axes.transAxes, "color": "white"}
-    axes.plot([right - bar.share, right], [level] * 2, linewidth=2, solid_capstyle="butt", path_effects=edged, **place)  # type: ignore[arg-type]
-    label = axes.text(right - bar.share / 2, 1.5 * level, bar.label, ha="center", fontsize=_TYPE_PT - 1, **place)  # type: ignore[arg-type]
+    place: dict[str, Any] = {"transform": axes.transAxes, "color": "white"}
+    axes.plot([right - bar.share, right], [level] * 2, linewidth=2, solid_capstyle="butt", path_effects=edged, **place)
+    label = axes.text(right - bar.share / 2, 1.5 * level, bar.label, ha="center", fontsize=_TYPE_PT - 1, **place)
     label.set_bbox({"facecolor": "black", "alpha": 0.5, "linewidth": 0, "pad": 1})
 
 
@@ -116,7 +117,7 @@ def _swatch(key: Key) -> Patch:
     return Patch(facecolor=key.hex, edgecolor="0.3", linewidth=0.5)
 
 
-def _add_legend(axes: Axes, handles: Sequence, labels: Sequence[str], **place: object) -> None:
+def _add_legend(axes: Axes, handles: Sequence, labels: Sequence[str], **place: Any) -> None:
     legend = axes.legend(handles, labels, fontsize=_TYPE_PT - 1, frameon=False, borderaxespad=0, **place)
     for text in legend.get_texts():
         text.set_parse_math(False)  # an ROI's name may hold dollar signs

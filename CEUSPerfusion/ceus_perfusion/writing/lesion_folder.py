@@ -20,7 +20,7 @@ from .pictures import outline_picture
 from .report import Section, Table, shown, write_report
 from .tables import write_table
 
-_FEATURE_GROUPS = {"tic_": "The hot spot's curve", "bmode_": "B-mode", "contrast_": "Contrast"}
+_FEATURE_GROUPS = {"tic_": "The hot spot's curve", "bmode_": "B-mode", "contrast_": "Contrast", "overlap": "Both panes"}
 
 
 def feature_table(lesion: Lesion) -> Columns:
