@@ -7,6 +7,7 @@ from results import run, save_mask
 from ceus_perfusion import InputError, read_cine
 from ceus_perfusion.errors import Cancelled
 from ceus_perfusion.scene import CEUSPerfusionLogic
+from ceus_perfusion.scene.display import palette_of
 from ceus_perfusion.scene.scenarios import SCENARIOS, a_cohort_trains_a_model_that_scores_a_new_case
 from ceus_perfusion.writing.images import write_image
 
@@ -32,6 +33,11 @@ def test_maps_have_a_unit_a_legend_and_one_folder(logic, simulated):
     study = logic.load_cine(simulated().cine)
     nodes = logic.compute_maps(study, logic.load_roi(study, simulated().roi), model="ldrw")
     hierarchy = logic.scene.GetSubjectHierarchyNode()
+    assert [palette_of(nodes[name]) for name in ("ttp", "peak", "wash_out")] == [
+        "plasma reversed",
+        "viridis",
+        "viridis reversed",
+    ]
     assert nodes["ttp"].GetVoxelValueUnits().GetCodeValue() == "s"
     assert slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(nodes["ttp"]).GetTitleText() == "Time to peak (s)"
     assert {

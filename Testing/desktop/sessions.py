@@ -565,6 +565,7 @@ def tutorial_pictures(folder):
 
     slicer.util.selectModule("CEUSPerfusion")
     slicer.util.setDataProbeVisible(False)
+    slicer.util.setStatusBarVisible(False)
     click("Sample")
     settle()
     type_in("study name", "Sample")

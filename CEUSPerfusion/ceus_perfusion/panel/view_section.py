@@ -59,7 +59,7 @@ class ViewSection(Section):
         self._opacity.objectName = "opacity"
         self._opacity.toolTip = _("The maps' opacity")
         self._opacity.maximum = self._opacity.value = 100
-        self.row(self._low, qt.QLabel(_("to")), self._high, self._palette, label=_("Range"))
+        self.row(self._low, qt.QLabel(_("to")), self._high, self._palette, label=_("Range")).setStretch(3, 2)
         self.row(self._opacity, label=_("Opacity"))
         self._on(self._map, "activated(int)", self._choose_map)
         self._on(self._four, "clicked()", self._lay_out)

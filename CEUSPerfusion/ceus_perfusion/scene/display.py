@@ -13,6 +13,7 @@ from ..core import Quantity
 from ..kinetics.markers import describe
 from ..reading.cine import Pane
 from ..settings import Settings
+from ..writing.colour_scales import colour_scale
 from ..writing.common import marker_title, with_unit
 from ..writing.pictures import CLASS_COLOURS, display_range
 from ..writing.ucum import ucum_code
@@ -21,13 +22,20 @@ from .nodes import Key
 from .study import Study
 from .volumes import array_of, ijk_to_ras, set_pixels
 
-PALETTES = {
-    "viridis": cv2.COLORMAP_VIRIDIS,
-    "inferno": cv2.COLORMAP_INFERNO,
-    "turbo": cv2.COLORMAP_TURBO,
-    "cividis": cv2.COLORMAP_CIVIDIS,
-    "hot": cv2.COLORMAP_HOT,
+
+def _colours(colour_map: int) -> np.ndarray:
+    bgr = cv2.applyColorMap(np.arange(256, dtype=np.uint8), colour_map)
+    return bgr.reshape(256, 3)[:, ::-1]
+
+
+_RISING = {
+    "viridis": _colours(cv2.COLORMAP_VIRIDIS),
+    "plasma": _colours(cv2.COLORMAP_PLASMA),
+    "inferno": _colours(cv2.COLORMAP_INFERNO),
+    "turbo": _colours(cv2.COLORMAP_TURBO),
+    "grey": np.repeat(np.arange(256)[:, np.newaxis], 3, axis=1),
 }
+PALETTES = _RISING | {f"{name} reversed": rgb[::-1] for name, rgb in _RISING.items()}
 _AMBER = 255 * np.linspace(0, 1, 256)[:, np.newaxis] ** [0.72, 1.0, 1.6]  # as scanners show contrast
 _TABLE_PREFIX = "CEUS "
 _UNIT = "CEUSPerfusion.Unit"
@@ -91,7 +99,7 @@ def _publish(
         _show_classes(volume, key.name, quantity.codes)
         return volume
     if is_new:
-        set_palette(volume, next(iter(PALETTES)))
+        set_palette(volume, _usual_palette(quantity, signal_unit))
     with slicer.util.NodeModify(_legend_of(volume)) as legend:
         legend.SetTitleText(volume.GetDescription())
         if not keeps_range:
@@ -143,8 +151,16 @@ def palette_of(volume: Any) -> str:
 
 
 def set_palette(volume: Any, palette: str) -> None:
-    bgr = cv2.applyColorMap(np.arange(256, dtype=np.uint8), PALETTES[palette]).reshape(256, 3)
-    volume.GetDisplayNode().SetAndObserveColorNodeID(_colour_table(volume.GetScene(), palette, bgr[:, ::-1]).GetID())
+    table = _colour_table(volume.GetScene(), palette, PALETTES[palette])
+    volume.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
+
+
+def _usual_palette(quantity: Quantity, signal_unit: str) -> str:
+    """That of the exported figures, if it is among ours."""
+    if quantity.key == "accumulation":
+        return "grey"
+    in_figures = colour_scale(quantity, (0, 1), signal_unit).colours
+    return next((name for name, rgb in PALETTES.items() if np.array_equal(rgb, in_figures)), "viridis")
 
 
 def _show_classes(volume: Any, name: str, classes: Mapping[int, str]) -> None:
