@@ -9,6 +9,7 @@ from scipy import optimize, special, stats
 
 from ceus_perfusion import InputError, fit_curves
 from ceus_perfusion.kinetics import Status
+from ceus_perfusion.kinetics.markers import MARKERS
 from ceus_perfusion.settings import MODEL_NAMES
 
 TIMES = np.arange(90.0)
@@ -60,9 +61,14 @@ def test_every_marker_of_a_clean_curve_is_exact(model, thorough):
         "mtt": np.average(whole, weights=BOLUSES[model](whole)) - arrival,
         "wash_in_auc": curve[(arrival < FINE) & (FINE[peak] > FINE)].sum() / 1000,
         "wash_out_auc": curve[(departure > FINE) & (FINE[peak] < FINE)].sum() / 1000,
+        "rise_time": FINE[peak] - arrival,
+        "fall_time": departure - FINE[peak],
+        "wash_in_out_auc": curve[(arrival < FINE) & (departure > FINE)].sum() / 1000,
         "baseline": 20,
         "adj_r2": 1,
     }
+    expected["perfusion_index"] = expected["wash_in_auc"] / expected["rise_time"]
+    assert {marker.key for marker in MARKERS.values() if marker.read} <= expected.keys()
     assert {name: float(fit.markers[name]) for name in expected} == pytest.approx(expected, rel=3e-3)
     assert fit.status == Status.GOOD
     np.testing.assert_allclose(fit.predict(FINE), 20 + curve, atol=0.1)

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..progress import Progress, silent
 from ..threads import in_threads
 from .least_squares import LeastSquares
-from .markers import OWN_TIMES, needs_of
+from .markers import MARKERS, OWN_TIMES, needs_of
 from .model import Model
 from .models import model_of
 from .problem import Answer, Baseline, Family, Problem
@@ -157,6 +157,8 @@ def fit_curves(
     Fit
     """
     chosen = model_of(model, as_published)
+    if taken := [quantity.key for quantity in chosen.own_quantities if quantity.key in {*MARKERS, "amplitude"}]:
+        raise InputError(f"The model {chosen.name!r} has a parameter {taken[0]}, the name of a marker. Rename it.")
     if hasattr(curves, "iloc") or not hasattr(curves, "shape"):  # else it is an array, or stands in for one
         curves = np.asarray(curves, float)
     baseline = _checked_baseline(baseline)

@@ -1,0 +1,55 @@
+"""Default maps of bubble cines against their truth, from the DICOM file on: with breathing, JPEG and tissue echoes."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import ceus_perfusion as ceus
+from ceus_perfusion.simulation import BubblePhantom, Scanner, mouse_phantom
+
+USUAL = {"frames": 640, "fps": 8}
+CINES = {
+    "3 per mm2, 0.13 mm": BubblePhantom(**USUAL, shape=(296, 296), spacing_mm=0.13, seed=21),
+    "3 per mm2, 0.25 mm": BubblePhantom(**USUAL, shape=(152, 152), spacing_mm=0.25, seed=22),
+    "1.5 per mm2, 0.15 mm": BubblePhantom(**USUAL, lesion_per_mm2=1.5, tissue_per_mm2=0.33, seed=23),
+    "6 per mm2, 0.15 mm": BubblePhantom(**USUAL, lesion_per_mm2=6, tissue_per_mm2=1.3, seed=24),
+    "benign, 0.15 mm": BubblePhantom(**USUAL, malignant=False, seed=25),
+    "mouse": mouse_phantom(seed=26),
+}
+AMPLITUDES = ("peak", "auc", "wash_in")
+
+
+def errors(maps, truth, masks):
+    """Each pair is the lesion's and the tissue's."""
+    found = {}
+    for name in ("ttp", *AMPLITUDES):
+        wrong = np.abs(maps[name] - truth[name])
+        with np.errstate(all="ignore"):
+            scaled = wrong if name == "ttp" else 100 * wrong / truth[name]
+        found[name] = "/".join(f"{np.nanmedian(scaled[masks[tissue]]):.2g}" for tissue in ("viable", "tissue"))
+    for name in ("vessel", "satellite"):
+        found[name] = f"{np.nanmedian(maps['auc'][masks[name]] / truth['auc'][masks[name]]) - 1:+.0%}"
+    found["core untimed"] = f"{np.isnan(maps['ttp'][masks['core']]).mean():.0%}"
+    found["others timed"] = f"{np.isfinite(maps['ttp'][masks['viable'] | masks['tissue']]).mean():.1%}"
+    return found
+
+
+def covered(maps, truth, masks):
+    """By the 95% intervals, among the perfused pixels."""
+    perfused = (masks["viable"] | masks["tissue"]) & np.isfinite(maps["ttp"])
+    within = {name: np.abs(maps[name] - truth[name]) <= 1.96 * maps[f"{name}_se"] for name in ("ttp", *AMPLITUDES)}
+    return {name: f"{each[perfused].mean():.0%}" for name, each in within.items()}
+
+
+if __name__ == "__main__":
+    for title, phantom in CINES.items():
+        with tempfile.TemporaryDirectory() as folder:
+            cine = ceus.read_cine(Scanner(phantom).write_dicom(Path(folder) / "cine.dcm"))
+            masks = phantom.masks(cine.reference_frame)
+            print(title)
+            for dynamic_range in (phantom.dynamic_range, None):
+                truth = phantom.truth(cine.reference_frame, grey=dynamic_range is None)
+                maps = ceus.perfusion_maps(cine, dynamic_range=dynamic_range).maps
+                print("  linear" if dynamic_range else "  grey  ", errors(maps, truth, masks))
+                print("    covered", covered(maps, truth, masks))
