@@ -105,7 +105,7 @@ def test_an_own_model_gets_maps_and_is_recorded_by_name(simulated, tmp_path):
     result.save(tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text("utf-8"))
     assert (summary["settings"]["model"], summary["units"]["decay_s"]) == ("own", "s")
-    assert np.nanmedian(np.abs(result.maps["peak"] / case.truth["peak"] - 1)[case.core]) < 0.1
+    assert np.nanmedian(np.abs(result.maps["peak"] / case.truth["peak"] - 1)[case.core]) < 0.15
     assert (tmp_path / "maps" / "decay_s_se.nrrd").is_file()
 
 

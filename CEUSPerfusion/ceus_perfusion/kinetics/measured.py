@@ -11,6 +11,7 @@ _POINTS = 200  # at which the smoothed curve is read, around its peak
 _SMOOTHING = 0.2  # of the time that the curve spends within a quarter of its peak
 _TOLERANCE = 0.1  # of the peak or the area
 _STANDARD_ERRORS = 3.0  # by which the difference must also exceed the noise
+_MOST_SHARED = 2.0  # times the error of independent samples; a larger standard error comes from the misfit itself
 
 
 class Measured(NamedTuple):
@@ -42,11 +43,15 @@ def measure(times_s: np.ndarray, curve: np.ndarray, span_s: tuple[float, float],
     noise_sd = np.sqrt(np.mean(np.diff(values - fitted) ** 2 * _near(smoother[top])) / 2)
     fitted_top = (smoother @ fitted).argmax()
     peak_misses = np.abs(smoother[[top, fitted_top]] @ (values - fitted))
-    peak_noise = max(noise_sd * np.linalg.norm(smoother[top]), np.nan_to_num(float(fit.markers["peak_se"])))
-    area_noise = max(noise_sd * np.linalg.norm(trapezoids), np.nan_to_num(float(fit.markers["auc_se"])))
+    peak_noise = _noise(noise_sd * np.linalg.norm(smoother[top]), float(fit.markers["peak_se"]))
+    area_noise = _noise(noise_sd * np.linalg.norm(trapezoids), float(fit.markers["auc_se"]))
     peak_disagrees = peak_misses.max() > max(_TOLERANCE * peak, _STANDARD_ERRORS * peak_noise)
     area_disagrees = abs(trapezoids @ (values - fitted)) > max(_TOLERANCE * abs(area), _STANDARD_ERRORS * area_noise)
     return Measured(peak, float(fine_s[top]), area, bool(peak_disagrees or area_disagrees))
+
+
+def _noise(if_independent: float, standard_error: float) -> float:
+    return float(np.clip(np.nan_to_num(standard_error), if_independent, _MOST_SHARED * if_independent))
 
 
 def _smoother(times_s: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,8 @@ import numpy as np
 
 
 class Status(IntEnum):
+    """The codes of the ``status`` column and map. Any but GOOD says what is wrong with a fit, or missing from it."""
+
     GOOD = 0
     TOO_FEW_SAMPLES = 1
     SATURATED = 2

@@ -42,16 +42,12 @@ def fit_file(table: Path, settings: Settings) -> TableFit:
     curves = {name: curve[kept] for name, curve in curves.items()}
     span_s = float(times_s[0]), float(times_s[-1])
     flash = flashes(np.nan_to_num(list(curves.values())).mean(axis=0), times_s, faintest=0)
-    hints = []
-    if settings.model != "replenishment" and flash.any():
-        hints.append(fitting.FLASH_HINT)
-        flash[:] = False
     episodes = fitting.episodes_of(times_s, flash, span_s, settings) or [Episode(*span_s, span_s[0], 1)]
-    weights = np.where(flash, 0.0, 1.0)
+    weights = np.where(flash & (settings.model == "replenishment"), 0.0, 1.0)
     with about(table):
         fitted = fitting.fit_named(times_s, weights, curves, episodes, settings)
         models = fitting.compare_models(fitted, weights, settings) if settings.compare_models else {}
-    warnings = [*read.warnings, *hints, *fitted.warnings(not settings.as_published)]
+    warnings = [*read.warnings, *fitted.flash_hints(flash), *fitted.warnings(not settings.as_published)]
     return TableFit(fitted, settings, unit, as_columns(fitted.marker_rows()), models, digest_files([table]), warnings)
 
 

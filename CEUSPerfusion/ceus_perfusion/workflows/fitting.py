@@ -18,7 +18,14 @@ from ..kinetics.streaks import find_streaks
 from ..settings import Settings
 
 SATURATED_SHARE = 0.03  # of a pixel's frames, or of an ROI's pixels and frames
-FLASH_HINT = "There is a flash. If this is an infusion that refills after it, give --model replenishment."
+_NO_BOLUS = (
+    Status.NO_ENHANCEMENT,
+    Status.SPIKE,
+    Status.POOR_FIT,
+    Status.DISTURBED,
+    Status.PEAK_AT_EDGE,
+    Status.NO_BASELINE,
+)
 _COMPARED = ("adj_r2", "peak", "ttp", "wash_in", "auc", "mtt", "status")
 _MEANINGS = {
     Status.TOO_FEW_SAMPLES: "has too few samples to be fitted",
@@ -114,6 +121,13 @@ class Fitted:
 
     def status(self, name: str) -> Status:
         return Status(int(self.fits[name][0].status))
+
+    def flash_hints(self, flash: np.ndarray) -> list[str]:
+        """For a bolus model on what may be an infusion."""
+        is_no_bolus = any(self.status(name) in _NO_BOLUS for name in self.fits)
+        if flash.any() and self.model.washes_out and is_no_bolus:
+            return ["There is a flash. If this is an infusion that refills after it, give --model replenishment."]
+        return []
 
     def warnings(self, streaks_were_skipped: bool) -> list[str]:
         warnings = []

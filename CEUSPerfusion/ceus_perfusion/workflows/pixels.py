@@ -86,7 +86,8 @@ class Pixels:
         is_flat = self._picture(status) == Status.NO_ENHANCEMENT
         if self.pooled.height_error is not None:
             is_flat |= self.pooled.height_error > _LEAST_CERTAIN_HEIGHT
-        dead = unperfused(self._picture(markers["peak"]), is_flat, settings.scale == "linear")[self.cells]
+        peak, baseline = (self._picture(markers[name]) for name in ("peak", "baseline"))
+        dead = unperfused(peak, baseline, is_flat, settings.scale == "linear")[self.cells]
         dead &= (status == Status.GOOD) | (status > Status.NO_ENHANCEMENT)
         markers["status"] = np.where(dead, Status.NO_ENHANCEMENT, status).astype(np.uint8)
         for name in _timed(markers):

@@ -13,7 +13,6 @@ from ..errors import InputError, about
 from ..kinetics import Status, regions
 from ..kinetics.markers import MAIN_MARKERS, describe
 from ..motion import Alignment
-from ..motion.volumes import slab_axis
 from ..progress import Progress, silent
 from ..sampling.series import Series
 from ..settings import Settings
@@ -86,6 +85,7 @@ class RoiCurves:
     def warnings(self) -> list[str]:
         warnings = [*self.mask_warnings, *cine_warnings(self.analysis, self.aligned, self.settings)]
         warnings += self.fitted.warnings(streaks_were_skipped=not self.settings.as_published)
+        warnings += self.fitted.flash_hints(self.aligned.motion.flash)
         if self.liver:
             if not self.fitted.status(REFERENCE).is_believable_reference:
                 warnings.append("The reference ROI's curve cannot be believed, so no ratio is made against it.")
@@ -151,12 +151,7 @@ def flag_of(aligned: Alignment, series: Series, mask: np.ndarray) -> Status:
 
 
 def cine_warnings(analysis: Analysis, aligned: Alignment, settings: Settings) -> list[str]:
-    warnings = [*analysis.cine.warnings, *analysis.tint(settings).warnings, *aligned.warnings()]
-    if aligned.motion.flash.any() and settings.model != "replenishment":
-        warnings.append(fitting.FLASH_HINT)
-    if aligned.motion.tracking.method != "none" and slab_axis(aligned.motion.survey) is not None:
-        warnings.append("The slices are too few or too alike to show motion across them. It was corrected within them.")
-    return warnings
+    return [*analysis.cine.warnings, *analysis.tint(settings).warnings, *aligned.warnings()]
 
 
 def _checked(analysis: Analysis, rois: Mapping[str, np.ndarray], reference: np.ndarray | None) -> dict[str, np.ndarray]:
