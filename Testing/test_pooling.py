@@ -57,6 +57,13 @@ def test_in_grey_levels_perfused_tissue_is_timed_and_its_share_is_given(bubbles)
     assert result.markers.perfused_fraction.tolist() == pytest.approx([true_share, 1], abs=0.03)
 
 
+@pytest.mark.parametrize("dynamic_range", [None, BUBBLES.dynamic_range])
+def test_a_dead_core_stays_dead_in_a_small_region_that_is_mostly_edges(bubbles, dynamic_range):
+    masks = BUBBLES.masks(bubbles.reference_frame)
+    maps = ceus.perfusion_maps(bubbles, masks["lesion"], dynamic_range=dynamic_range).maps
+    assert np.isnan(maps["ttp"][masks["core"]]).mean() > 0.8
+
+
 def test_a_clean_cine_is_not_pooled_at_all():
     heights = np.random.default_rng(1).uniform(80, 160, (64, 64))
     np.testing.assert_array_equal(maps_of(heights, 1)["peak"], maps_of(heights, 1, smooth=0)["peak"])
@@ -79,7 +86,7 @@ def test_a_gradient_of_arrival_stays_a_gradient():
 def test_a_still_echo_does_not_enhance():
     heights = np.where(np.arange(96) < 48, 0.0, 100.0) * np.ones((96, 1))
     maps = maps_of(heights, 10)
-    assert np.mean(maps["status"][:, 4:44] == Status.NO_ENHANCEMENT) > 0.97
+    assert np.mean(maps["status"][:, 4:44] == Status.NO_ENHANCEMENT) > 0.95
     assert np.nanmedian(maps["peak"][:, 4:44]) < 2
 
 

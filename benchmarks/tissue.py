@@ -20,18 +20,19 @@ CINES = {
 AMPLITUDES = ("peak", "auc", "wash_in")
 
 
-def errors(maps, truth, masks):
+def errors(maps, truth, masks, tissues=("viable", "tissue"), small=("vessel", "satellite")):
     """Each pair is the lesion's and the tissue's."""
     found = {}
     for name in ("ttp", *AMPLITUDES):
         wrong = np.abs(maps[name] - truth[name])
         with np.errstate(all="ignore"):
             scaled = wrong if name == "ttp" else 100 * wrong / truth[name]
-        found[name] = "/".join(f"{np.nanmedian(scaled[masks[tissue]]):.2g}" for tissue in ("viable", "tissue"))
-    for name in ("vessel", "satellite"):
+        found[name] = "/".join(f"{np.nanmedian(scaled[masks[tissue]]):.2g}" for tissue in tissues)
+    for name in small:
         found[name] = f"{np.nanmedian(maps['auc'][masks[name]] / truth['auc'][masks[name]]) - 1:+.0%}"
     found["core untimed"] = f"{np.isnan(maps['ttp'][masks['core']]).mean():.0%}"
-    found["others timed"] = f"{np.isfinite(maps['ttp'][masks['viable'] | masks['tissue']]).mean():.1%}"
+    perfused = np.any([masks[tissue] for tissue in tissues], axis=0)
+    found["others timed"] = f"{np.isfinite(maps['ttp'][perfused]).mean():.1%}"
     return found
 
 
@@ -53,3 +54,5 @@ if __name__ == "__main__":
                 maps = ceus.perfusion_maps(cine, dynamic_range=dynamic_range).maps
                 print("  linear" if dynamic_range else "  grey  ", errors(maps, truth, masks))
                 print("    covered", covered(maps, truth, masks))
+                in_roi = ceus.perfusion_maps(cine, masks["lesion"], dynamic_range=dynamic_range).maps
+                print("    with the lesion as ROI", errors(in_roi, truth, masks, tissues=["viable"], small=[]))

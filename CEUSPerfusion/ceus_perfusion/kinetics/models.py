@@ -62,7 +62,7 @@ LDRW = Bolus(  # x = tau / mu and sinh k = 1 / sqrt(L)
 )
 
 
-RECIRCULATION = Recirculation(first_passes={EMG: 3.4, LOGNORMAL: 1.2})
+RECIRCULATION = Recirculation(first_passes={EMG: 3.4, LOGNORMAL: 0.9})
 
 _BUILT_IN: tuple[Model | Recirculation, ...] = (
     RECIRCULATION,

@@ -15,7 +15,7 @@ class _Shares(NamedTuple):
 
 
 _OF_POWER = _Shares(hole=0.05, edge=0.6)
-_OF_LEVEL = _Shares(hole=0.15, edge=0.75)
+_OF_LEVEL = _Shares(hole=0.15, edge=0.8)
 _WIDEST_HOLE = 21  # cells
 _POOLED_ACROSS = 81  # cells
 _SPREAD_SPILL = 0.03  # of the brightest tissue that pooling reaches

@@ -28,9 +28,9 @@ _LONGEST_FOR_HEIGHT_PX = 40
 # The chi-square of four components at which a neighbour's weight has fallen to 1 / e. Noise exceeds it in 1%.
 _TOLERANCE = 13.0
 _GUIDED_TOLERANCE = 7.0  # lower, as the guide has less noise than the cells
-_MEDIAN_CHI_SQUARE = 3.36
+_MEDIAN_OF_DRIFT = 1.39  # a chi-square of two degrees of freedom
+_SLOWER = 30.0  # times, where every cell around is an echo
 _NEARBY = 51  # cells across
-_MOST_UNSEEN = 30.0
 _HEIGHT_STEP = 0.35  # the logarithm of a ratio of heights at which that weight has fallen as far
 
 
@@ -76,7 +76,11 @@ def adaptive_averages(
     of_height = []
     for stride, needed in zip(height_strides, needs, strict=True):
         if needed.any():
-            of_height.append(_by_curve(around(stride), cells._replace(signal=guide.signal), needed, _GUIDED_TOLERANCE))
+            of_height.append(
+                _by_curve(
+                    around(stride), cells._replace(signal=guide.signal, drift=guide.drift), needed, _GUIDED_TOLERANCE
+                )
+            )
             cells = cells.averaged(of_height[-1])
 
     of_shape = []
@@ -108,41 +112,42 @@ def signal_to_noise(cells: Components, neighbours: Neighbours) -> np.ndarray:
 def _by_curve(neighbours: Neighbours, cells: Components, need: np.ndarray, tolerance: float) -> Any:
     trust = cells.trust[neighbours.cells, 0]
     # An echo is no edge: the cell under it takes the curve of the tissue around.
-    chi_square = _chi_square(neighbours, cells.signal, cells.controls) * np.minimum(cells.trust, trust)
+    chi_square = _chi_square(neighbours, cells) * np.minimum(cells.trust, trust)
     return neighbours.averaging(need * (trust / cells.trust) * _likeness(chi_square, tolerance))
 
 
 def _by_shape(neighbours: Neighbours, cells: Components, need: np.ndarray) -> Any:
     """Curves that differ only a little in height, and by noise in shape, are alike."""
     height = np.linalg.norm(cells.signal, axis=1, keepdims=True) + np.float32(1e-20)
-    chi_square = _chi_square(neighbours, cells.signal / height, cells.controls / height)
+    chi_square = _chi_square(neighbours, cells.over(height))
     # Where the height changes severalfold, another tissue begins.
     step = np.log(height[neighbours.cells, 0] / height) / _HEIGHT_STEP
     return neighbours.averaging(need * _likeness(chi_square, _TOLERANCE) * np.exp(-np.minimum(step**2, 25)))
 
 
-def _chi_square(neighbours: Neighbours, signal: np.ndarray, controls: np.ndarray) -> np.ndarray:
-    of_pair = neighbours.squared_distances(controls) / controls.shape[1]
+def _chi_square(neighbours: Neighbours, cells: Components) -> np.ndarray:
+    of_pair = neighbours.squared_distances(cells.controls) / cells.controls.shape[1]
     nearby = neighbours.mean(of_pair)
     # The pair's own noise is sharp at an edge, and that of its surroundings is steadier.
-    noise_variance = (of_pair + (nearby[:, None] + nearby[neighbours.cells]) / 2) / 2
-    chi_square = neighbours.squared_distances(signal) / (noise_variance + 1e-20)
-    return chi_square / _unseen_noise(neighbours, chi_square, neighbours.exists & (noise_variance > 0))[:, None]
+    noise_variance = (of_pair + (nearby[:, None] + nearby[neighbours.cells]) / 2) / 2 + 1e-20
+    drifting = neighbours.squared_distances(cells.drift) / noise_variance
+    slow = _slow_noise(neighbours, drifting, neighbours.exists & (of_pair > 0))[:, None]
+    # Among echoes, the signal's components drift more still, as they are slower.
+    noise_variance *= 1 + (slow - 1) * (1 + _SLOWER * cells.echoes**2)
+    return neighbours.squared_distances(cells.signal) / noise_variance
 
 
-def _unseen_noise(neighbours: Neighbours, chi_square: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """How many times too large each cell's chi-squares are: echoes drift slowly, which the controls do not see.
+def _slow_noise(neighbours: Neighbours, drifting: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """How many times more noise each cell has than the controls show: that of echoes, which drift over whole areas.
 
-    An edge is a difference that few pairs have. So the median pair of the whole picture is taken for noise, and more
-    still where under half of the pairs nearby are as alike as that.
+    It is judged from the median pair's chi-square of drift, and from how many pairs nearby lie under that median.
     """
-    everywhere = max(np.median(chi_square[counted][::7]) / _MEDIAN_CHI_SQUARE, 1) if counted.any() else 1
-    alike = counted & (chi_square < everywhere * _MEDIAN_CHI_SQUARE)
-    share = neighbours.around(alike.sum(axis=1), _NEARBY) / (neighbours.around(counted.sum(axis=1), _NEARBY) + 1e-6)
-    factors = np.geomspace(_MOST_UNSEEN, 1, 20)
-    half = _MEDIAN_CHI_SQUARE / factors / 2
-    shares = 1 - np.exp(-half) * (1 + half)  # the chi-square's distribution at four degrees of freedom
-    return (everywhere * np.interp(share, shares, factors)).astype(np.float32)
+    everywhere = max(np.median(drifting[counted][::7]) / _MEDIAN_OF_DRIFT, 1) if counted.any() else 1
+    under = counted & (drifting < everywhere * _MEDIAN_OF_DRIFT)
+    share = neighbours.around(under.sum(axis=1), _NEARBY) / (neighbours.around(counted.sum(axis=1), _NEARBY) + 1e-6)
+    # That chi-square is exponential, so a share under the median gives its scale.
+    nearby = np.log(0.5) / np.log1p(-np.clip(share, 0.02, 0.5))
+    return (everywhere * nearby).astype(np.float32)
 
 
 def _likeness(chi_square: np.ndarray, tolerance: float) -> np.ndarray:

@@ -4,12 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.morphology import blurred
+
 SIGNAL_COMPONENTS = 4
-_SKIPPED = 2  # the next ones may still hold signal
+_DRIFT_COMPONENTS = 2  # the next ones: as slow as the signal, with next to none of it
 _MOST_CONTROLS = 12
 _CELLS_FOR_COMPONENTS = 20_000
 _MOST_UNEVEN = 1.3  # one component's noise over another's; what is more is the tissue's own texture
 _MOST_SLOW = 4.0  # likewise, their noise over the controls'
+_AROUND = 31  # cells across
 _BEYOND_GRAIN = 2  # cells this far apart share next to no noise
 
 
@@ -17,12 +20,18 @@ class Components(NamedTuple):
     """Each has the cells' shape and then one axis. All are in units in which their noise is alike."""
 
     signal: np.ndarray  # the curve's leading principal components, which no baseline changes
+    drift: np.ndarray  # the next ones, which show the slow noise of moving echoes
     controls: np.ndarray  # the leading components of what is left
     trust: np.ndarray  # how much the cell counts beside its neighbours, up to 1
+    echoes: np.ndarray  # the share of the cells around it that are not trusted
 
     def by_cell(self) -> "Components":
         """With the cells in one list."""
         return Components(*(each.reshape(-1, each.shape[-1]) for each in self))
+
+    def over(self, height: np.ndarray) -> "Components":
+        """Of the curves divided by their heights."""
+        return self._replace(signal=self.signal / height, drift=self.drift / height, controls=self.controls / height)
 
     def averaged(self, average: Any) -> "Components":
         """By a matrix over the cells."""
@@ -44,14 +53,14 @@ def components_of(curves: np.ndarray, valid: np.ndarray, trust: np.ndarray) -> C
     constant = precision / np.linalg.norm(precision)
     curves -= (curves @ constant)[..., None] * constant
 
-    count = min(SIGNAL_COMPONENTS + _SKIPPED, samples // 2)
+    count = min(SIGNAL_COMPONENTS + _DRIFT_COMPONENTS, (samples + 2) // 2)
     leading = _principal(_block_means(curves), count)
     some = _some(curves[valid])
     left = some - (some @ leading) @ leading.T
     # Or the few noisiest cells would choose the controls.
     left /= np.linalg.norm(left, axis=1, keepdims=True) + 1e-20
     trailing = _principal(left, min(_MOST_CONTROLS, samples - count - 1))
-    signal = curves @ leading[:, :SIGNAL_COMPONENTS]
+    signal = curves @ leading
     controls = curves @ trailing
 
     # Lingering bubbles make slow components noisier than quick ones, so each is scaled by its own noise.
@@ -63,8 +72,11 @@ def components_of(curves: np.ndarray, valid: np.ndarray, trust: np.ndarray) -> C
         np.median(np.abs(_differences(each, valid)[is_noisy]) / local_sd[is_noisy, None], axis=0) + 1e-6
         for each in (signal, controls)
     )
+    signal, drift = np.split(signal, [-_DRIFT_COMPONENTS], axis=-1)
+    signal_sd, drift_sd = np.split(signal_sd, [-_DRIFT_COMPONENTS])
     signal_sd = np.minimum(signal_sd, min(_MOST_UNEVEN * signal_sd.min(), _MOST_SLOW * np.median(control_sd)))
-    return Components(signal / signal_sd, controls / control_sd, trust[..., None])
+    echoes = 1 - blurred(trust, _AROUND)
+    return Components(signal / signal_sd, drift / drift_sd, controls / control_sd, trust[..., None], echoes[..., None])
 
 
 def _principal(curves: np.ndarray, count: int) -> np.ndarray:

@@ -29,6 +29,8 @@ _BUMP_SIZES = np.array([1e-4, 0.02, 0.06, 0.2, 0.6])  # standard deviations, as 
 _TAIL_FREEDOM = 2.0  # a second pass makes the tail less certain than the first pass
 _LEAST_FREEDOM = 0.05  # after the first pass, even where no tail was fitted
 _PRIOR_CELLS = 3.0  # a parameter's prior standard deviation around its fit
+_K_TOLERANCE = 1.2
+_RULED_OUT = -1e12
 _NUDGE = 0.02
 _PRECISION = Precision(steps=25, gain=1e-3, last_gain=0.02)
 _CURVES_FOR_MEMORY = 12
@@ -82,6 +84,9 @@ def fit_flexibly(
         memories_s = np.array([noise.shared_memory_s(times_s, np.logaddexp.reduce(by_memory, axis=2).T)])
     evidence = np.array([[each.evidence(memory_s) for memory_s in memories_s] for each in regressions])
     evidence = evidence.transpose(2, 0, 1, 3)  # by curve, candidate, memory and size of bumps
+    for index, (candidate, candidate_theta, _, _) in enumerate(fits):
+        # Such a first pass would stand in for the tail, and give the transit time of both.
+        evidence[candidate_theta[2] > _K_TOLERANCE * candidate.largest_k, index] = _RULED_OUT
     if together:
         evidence += _log_usual(evidence)
     candidate_chances = noise.chances(_summed(evidence, (2, 3)))
