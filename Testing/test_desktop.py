@@ -45,8 +45,8 @@ def in_slicer(*arguments):
     return subprocess.run(screen, capture_output=True, text=True, timeout=900, check=False)
 
 
-def sit(name, folder):
-    done = in_slicer("--python-script", ROOT / "Testing" / "desktop" / "sessions.py", name, folder)
+def sit(name, folder, script="sessions.py"):
+    done = in_slicer("--python-script", ROOT / "Testing" / "desktop" / script, name, folder)
     outcome = json.loads((folder / "outcome.json").read_text())
     assert not outcome["failure"], outcome["failure"] + "\n".join(outcome["complaints"])
     assert (outcome["complaints"], done.returncode) == ([], 0), done.stdout + done.stderr
@@ -102,6 +102,11 @@ def test_the_command_replays_a_correction_that_was_dragged(folder):
 @pytest.mark.parametrize("name", ["lesion", "interruptions", "loaders", "visits", "released_scene", "random_actions"])
 def test_a_sitting_ends_as_expected_with_a_clean_log(name, folder):
     sit(name, folder)
+
+
+@desktop
+def test_a_volume_is_drawn_on_in_the_segment_editor_and_mapped(tmp_path):
+    sit("volume", tmp_path, "volume_session.py")
 
 
 @desktop

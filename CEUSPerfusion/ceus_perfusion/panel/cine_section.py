@@ -38,7 +38,13 @@ class CineSection(Section):
             self.a_cine,
         )
         self.row(pane.widget, label=pane.label)
-        self.row(swap, draw)
+        b_mode = self.button(
+            _("B-mode series..."),
+            _("The B-mode series that goes with this contrast series."),
+            self._open_b_mode,
+            self.a_cine,
+        )
+        self.row(swap, draw, b_mode)
         use = self.button(
             _("Use this frame"),
             _("Make the frame that is shown the reference frame."),
@@ -50,7 +56,7 @@ class CineSection(Section):
         self._sequences = narrow(slicer.qMRMLNodeComboBox())
         self._sequences.nodeTypes = ["vtkMRMLSequenceNode"]
         self._sequences.addEnabled = self._sequences.removeEnabled = False
-        self._sequences.toolTip = _("A sequence of 2D images that is already in the scene")
+        self._sequences.toolTip = _("A sequence of 2D images or of volumes that is already in the scene")
         self._sequences.setMRMLScene(slicer.mrmlScene)
         self._sequences.connect("currentNodeChanged(bool)", session.changed_soon)
         load = self.button(
@@ -71,6 +77,10 @@ class CineSection(Section):
 
     def _a_sequence(self) -> str:
         return "" if self._sequences.currentNode() else _("load a sequence into the scene")
+
+    def _open_b_mode(self) -> Steps[None]:
+        if path := self.ask_file(_("B-mode series"), "*"):
+            yield from self.configure(b_mode=path)
 
     def _open_times(self) -> Steps[None]:
         if path := self.ask_file(_("Frame times"), "*.csv *.xlsx *.txt"):

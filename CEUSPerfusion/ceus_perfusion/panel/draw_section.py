@@ -9,6 +9,7 @@ from slicer.i18n import tr as _
 
 from ..formats import MASK_SUFFIXES
 from ..scene import drawing, nodes, playback, segments
+from ..scene.nodes import Kind
 from ..scene.segments import Colour, Role, Segment
 from ..scene.steps import Steps
 from . import tools, views
@@ -61,6 +62,9 @@ class DrawSection(Section):
         self._brush.setRange(1, 99)
         self._brush.value = _BRUSH_PX
         line.addWidget(self._brush)
+        tip = _("Draw the selected ROI with Slicer's 3D tools, such as the sphere brush. Then come back here.")
+        self._editor = self.button(_("Draw in Segment Editor"), tip, self._open_editor, self.a_cine)
+        line.addWidget(self._editor)
         self.form.addRow(line)
 
     def _build_list(self) -> None:
@@ -104,9 +108,12 @@ class DrawSection(Section):
         self.form.addRow(grid)
 
     def on_study(self) -> None:
-        self.pen.attach(self._views.overlays.by_view)
+        # In a volume the mouse is Slicer's own: the wheel steps through the slices.
+        self.pen.attach({} if self._is_volume else self._views.overlays.by_view)
         if self.session.study is None:
             self._selected = None
+        elif self._is_volume:
+            self.take(None)
         elif not self.session.drawn:
             self.take(self._tool if self._tool in _SHAPES else Tool.LASSO)
         else:
@@ -117,6 +124,8 @@ class DrawSection(Section):
         study = self.session.study
         for widget in (self._brush, *self._tool_buttons.values()):
             widget.enabled = study is not None
+            widget.visible = not self._is_volume
+        self._editor.visible = self._is_volume
         if study and not self.session.runner.working:
             self._undo.enabled = self.session.history.can_undo
             self._redo.enabled = self.session.history.can_redo
@@ -126,7 +135,23 @@ class DrawSection(Section):
         if self._list.state() != qt.QAbstractItemView.EditingState:
             self._show_list(listed)
 
+    @property
+    def _is_volume(self) -> bool:
+        return self.session.study is not None and self.study.cine.is_volume
+
+    def _open_editor(self) -> None:
+        study = self.study
+        segment = self._edited()
+        still = study.get(nodes.of_pane(Kind.STILL, study.cine.panes.index(study.drawing_pane)))
+        slicer.util.selectModule("SegmentEditor")
+        editor = slicer.util.getModuleWidget("SegmentEditor").editor
+        editor.setSegmentationNode(segment.node)
+        editor.setSourceVolumeNode(still)
+        editor.setCurrentSegmentID(segment.id)
+        editor.mrmlSegmentEditorNode().SetOverwriteMode(slicer.vtkMRMLSegmentEditorNode.OverwriteNone)
+
     def take(self, tool: Tool | None) -> None:
+        tool = None if self._is_volume else tool
         self._tool = tool
         self.pen.gesture = tool.gesture if tool else None
         self.pen.lift()

@@ -41,7 +41,7 @@ class LesionSection(Section):
         self.row(
             self.button(_("Export features..."), tip, self._export, self.a_measurable_lesion), self.report_button()
         )
-        self.settings("hot_spot", "window", "segmenter")
+        self.settings("hot_spot", "window", "segmenter", "slice")
 
     def _measure(self) -> Steps[None]:
         yield from lesion.measure_lesion(self.study)

@@ -36,6 +36,11 @@ class LoadSection(Section):
                 lambda: session.load(self.logic.loader.load_sample(loaders.sample_folder())),
             ),
             self.button(
+                _("3D sample"),
+                _("A simulated series of volumes, whose dynamic range is 60 dB."),
+                lambda: session.load(self.logic.loader.load_sample(loaders.sample_folder(), volume=True)),
+            ),
+            self.button(
                 _("Restore views"),
                 _("Bring back this module's layout, with this study in it."),
                 session.show_again,
@@ -108,7 +113,8 @@ class LoadSection(Section):
 
 def _summary(cine: Cine) -> str:
     """One line of what a user should check."""
-    facts = [_("a still") if cine.is_still else _("{count} frames").format(count=cine.frames.count)]
+    counted = _("{count} volumes") if cine.is_volume else _("{count} frames")
+    facts = [_("a still") if cine.is_still else counted.format(count=cine.frames.count)]
     rate = panes.frame_rate(cine)
     if rate and cine.times_s is not None:
         facts.append(_("{span:.0f} s at {rate:.3g}/s").format(span=np.ptp(cine.times_s), rate=rate))

@@ -219,6 +219,8 @@ class Section(Listener):
 
     def box_setting(self, name: str) -> Steps[None]:
         cine = self.study.source or self.study.cine
+        if cine.is_volume:
+            raise InputError(_("A volume has no screen to draw a box on: all of it is contrast."))
         if box := ask_box(_(DESCRIPTIONS[name].title), cine.frames.colour(cine.reference_frame)):
             yield from self.configure(**{name: box})
 

@@ -13,6 +13,7 @@ from ..scene.record import Fact
 from ..scene.segments import Segment
 from ..scene.volumes import pixels_to_ras
 from . import views
+from .map_in_3d import MapIn3D
 from .session import Listener, Session
 from .slice_overlay import Overlays, Polyline
 
@@ -23,6 +24,7 @@ class StudyViews(Listener):
     def __init__(self, session: Session) -> None:
         self.session = session
         self.overlays = Overlays()
+        self._in_3d = MapIn3D()
         self._outlines: dict[Segment, list[Polyline]] = {}  # on the reference frame
         self._reasons: list[str] = []
         self._hidden_legends: set[Any] = set()
@@ -36,7 +38,6 @@ class StudyViews(Listener):
                 views.show_panes(None, None, None, has_scale=False)
                 self._show_only_the_segmentations_of(None)
             return
-        views.open_layout()
         _show_panes(study)
         self.overlays.attach()
         slicer.modules.sequences.setToolBarActiveBrowserNode(study.get(nodes.BROWSER))
@@ -47,7 +48,8 @@ class StudyViews(Listener):
             return
         self._show_only_the_segmentations_of(study)
         shown = [segment for segment in segments.segments_of(study) if segment.is_visible]
-        self._outlines = {segment: _outline(study, segment) for segment in shown}
+        # A volume's views show the segmentation itself.
+        self._outlines = {} if study.cine.is_volume else {segment: _outline(study, segment) for segment in shown}
         self._reasons = playback.reasons(study)
         self.on_frame()
 
@@ -82,6 +84,8 @@ class StudyViews(Listener):
             views.keep_to_views(legend, [])
             self._hidden_legends.add(legend)
         views.show_map(view, volume, opacity)
+        if view == views.MAP_VIEWS[0]:
+            self._in_3d.show(volume if study and study.cine.is_volume else None)
         if overlay := self.overlays.by_view.get(view):
             overlay.legend.show(volume)
 
@@ -112,7 +116,6 @@ class StudyViews(Listener):
 
     def _show_first_picture(self, study: Study) -> None:
         if self.session.is_loading:  # and not a script's own load, which the panel does not name
-            views.open_layout()
             _show_panes(study)
 
     def _show_only_the_segmentations_of(self, shown: Study | None) -> None:
@@ -120,11 +123,14 @@ class StudyViews(Listener):
             for display in _segmentation_displays(study):
                 display.SetVisibility(study is shown)
                 if study is shown:
-                    views.keep_to_views(display, views.MAP_VIEWS)
+                    views.keep_to_views(
+                        display, list(views.slice_widgets()) if views.shows_volume() else views.MAP_VIEWS
+                    )
 
 
 def _show_panes(study: Study) -> None:
     """The sequences' playback once it is there, and the reference frame until then."""
+    views.open_layout(is_volume=study.get(nodes.of_pane(Kind.STILL, 0)).GetImageData().GetDimensions()[2] > 1)
     roles = study.stored(Fact.PANE_ROLES)
     contrast = roles.index("contrast") if "contrast" in roles else len(roles) - 1
     anatomy = next((index for index in range(len(roles)) if index != contrast), contrast)

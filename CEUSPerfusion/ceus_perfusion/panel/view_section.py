@@ -13,7 +13,7 @@ from ..parsing import number
 from ..scene import charts, display, nodes, perfusion, results, tables
 from ..scene.nodes import Key, Kind
 from ..scene.results import Result
-from ..scene.volumes import array_of
+from ..scene.volumes import array_of, pixels_to_ras
 from ..writing.report import shown
 from . import views
 from .controls import check_box, combo_box, line_edit, show_text
@@ -38,7 +38,7 @@ class ViewSection(Section):
         self._active_view = views.MAP_VIEWS[0]  # the one that the controls act on
         self._wanted_maps: dict[str, Key] = {}  # by view; they carry over to other studies
         self._wanted = {Kind.CHART: nodes.CURVES_CHART, Kind.TABLE: nodes.RESULTS_TABLE}
-        self._hovered: tuple[int, int] | None = None
+        self._hovered: tuple[int, ...] | None = None
         self._copying: Any = None
         self._plotted: object = None
         self._build_map_rows()
@@ -110,6 +110,9 @@ class ViewSection(Section):
             self.show(*filter(nodes.is_probability, self._keys(Kind.MAP)))
         if result is Result.MAPS:
             self.bring_forward()
+            if self.study.cine.is_volume and self.study.maps:
+                centre = np.argwhere(self.study.maps.fitted_pixels).mean(axis=0).round()
+                views.cut_through(pixels_to_ras(self.study.cine, self.study.drawing_pane, centre).tolist())
 
     def on_press(self, view: str) -> None:
         if view in views.MAP_VIEWS:
@@ -156,19 +159,21 @@ class ViewSection(Section):
     def _show_maps(self) -> None:
         keys = sorted(self._keys(Kind.MAP), key=_rank)
         in_sight = views.map_views()
-        if self._active_view not in in_sight:
+        if self._active_view not in in_sight or views.shows_volume():
             self._active_view = in_sight[0]
         chosen = {view: key for view, key in self._wanted_maps.items() if key in keys and view in in_sight}
         others = (key for key in keys if key not in chosen.values())
         by_view = {view: chosen.get(view) or next(others, None) for view in in_sight}
+        if views.shows_volume():
+            by_view = dict.fromkeys(in_sight, by_view[self._active_view])
         for view in views.MAP_VIEWS:
             self._views.show_map(view, by_view.get(view), self._opacity.value / 100)
         remark = self._remark(Result.MAPS)
         titles = {key: self.study.get(key).GetDescription().replace("\n", " ") + remark for key in keys}
         active = by_view[self._active_view]
         _fill(self._map, titles, active)
-        self._four.checked = len(in_sight) > 1
-        self._four.enabled = self.session.study is not None
+        self._four.checked = len(in_sight) == len(views.MAP_VIEWS)
+        self._four.enabled = self.session.study is not None and not views.shows_volume()
 
         has_range = self._volume is not None and not display.classes_of(self._volume)
         for widget in (self._low, self._high, self._palette):
@@ -256,7 +261,7 @@ class ViewSection(Section):
         ras = [0.0] * 3
         view = crosshair.GetCursorPositionXYZ([0.0] * 3)
         is_over_map = view and view.GetLayoutName() in views.MAP_VIEWS and crosshair.GetCursorPositionRAS(ras)
-        pixel = perfusion.pixel_at(study, ras) if is_over_map else (-1, -1)
+        pixel = perfusion.pixel_at(study, ras) if is_over_map else (-1,) * len(study.drawing_pane.shape)
         if pixel != self._hovered:
             self._hovered = pixel
             if Result.MAPS not in self.session.stale:
@@ -266,7 +271,7 @@ class ViewSection(Section):
                     overlay.say(_value_at(views.map_in(tag), pixel), at_top=False)
 
 
-def _value_at(volume: Any, pixel: tuple[int, int]) -> str:
+def _value_at(volume: Any, pixel: tuple[int, ...]) -> str:
     if volume is None:
         return ""
     values = array_of(volume.GetImageData())

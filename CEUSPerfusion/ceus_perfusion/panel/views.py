@@ -6,6 +6,7 @@ Nothing here needs more than Slicer bundles, as it is imported at start-up.
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import qt
 import slicer
 
@@ -13,11 +14,15 @@ B_MODE = "CEUSBMode"
 CONTRAST = "CEUSContrast"
 CINE_VIEWS = (B_MODE, CONTRAST)
 MAP_VIEWS = ("CEUSMap", "CEUSMap2", "CEUSMap3", "CEUSMap4")
+IN_3D = "CEUS3D"
 _PLOT = "CEUSPlot"
 _TABLE = "CEUSTable"
 
 _ONE_MAP = 6731
 _FOUR_MAPS = 6732
+_VOLUME = 6733
+# The axes of a volume's column, row and slice that run across and down a view. The others cut along the slices.
+_CUTS = {MAP_VIEWS[1]: (0, 2), MAP_VIEWS[2]: (2, 1)}
 _MAP_COLOUR = "#7fc8a0"
 
 
@@ -42,6 +47,9 @@ def _descriptions() -> dict[int, str]:
     results = [_view("PlotView", _PLOT, viewlabel="Plot"), _view("TableView", _TABLE, viewlabel="Table")]
     rows = {
         _ONE_MAP: _row(560, first) + _row(440, results, "true"),
+        _VOLUME: _row(500, [*first[:2], _view("View", IN_3D, viewlabel="3D")])
+        + _row(500, maps[:3])
+        + _row(440, results, "true"),
         _FOUR_MAPS: _row(500, first) + _row(500, maps[1:]) + _row(440, results, "true"),
     }
     return {layout: f'<layout type="vertical" split="true">{items}</layout>' for layout, items in rows.items()}
@@ -58,22 +66,30 @@ def register_layouts() -> None:
 
 def layout_is_ours() -> bool:
     manager = slicer.app.layoutManager()  # there is none without a main window
-    return manager is not None and manager.layout in (_ONE_MAP, _FOUR_MAPS)
+    return manager is not None and manager.layout in (_ONE_MAP, _FOUR_MAPS, _VOLUME)
+
+
+def shows_volume() -> bool:
+    """Whether the map views are three planes through one map."""
+    return slicer.app.layoutManager().layout == _VOLUME
 
 
 def map_views() -> Sequence[str]:
     """Those of the layout that is shown."""
+    if shows_volume():
+        return MAP_VIEWS[:3]
     return MAP_VIEWS if slicer.app.layoutManager().layout == _FOUR_MAPS else MAP_VIEWS[:1]
 
 
-def open_layout(four_maps: bool | None = None) -> None:
+def open_layout(four_maps: bool | None = None, is_volume: bool = False) -> None:
     """By default with as many maps as it has now."""
     register_layouts()
     manager = slicer.app.layoutManager()
     if four_maps is None:
         four_maps = manager.layout == _FOUR_MAPS
     manager.layoutLogic().GetLayoutNode().RemoveAllMaximizedViewNodes()
-    manager.setLayout(_FOUR_MAPS if four_maps else _ONE_MAP)
+    of_a_plane = _FOUR_MAPS if four_maps else _ONE_MAP
+    manager.setLayout(_VOLUME if is_volume else of_a_plane)
     for widget in slice_widgets().values():
         widget.sliceView().cornerAnnotation().VisibilityOff()  # the names of the layers would cover the tissue
         # A cine has one slice, and the slider would make the window too wide for a laptop.
@@ -105,10 +121,51 @@ def show_panes(b_mode: Any, contrast: Any, under_maps: Any, has_scale: bool) -> 
         composite.SetHotLinkedControl(True)
         composite.SetInteractionFlagsModifier(0)  # zoom and pan are linked, but never the volumes
         view = widget.mrmlSliceNode()
-        view.SetOrientationToAxial()
+        if volume and shows_volume():
+            _cut_along(view, volume, *_CUTS.get(tag, (0, 1)))
+        else:
+            view.SetOrientationToAxial()
         view.SetRulerType(view.RulerTypeThin if has_scale else view.RulerTypeNone)
     _fit_panes()
     qt.QTimer.singleShot(100, _fit_panes)  # new views get their size only from the event loop
+
+
+def _directions(volume: Any) -> np.ndarray:
+    """Of its columns, rows and slices in the scene, one to a column."""
+    directions = np.zeros((3, 3))
+    volume.GetIJKToRASDirections(directions)
+    return directions
+
+
+def _cut_along(view: Any, volume: Any, across: int, down: int) -> None:
+    """Along the probe's own axes, however the volume lies in the scene."""
+    right, below = _directions(volume).T[[across, down]]
+    matrix = np.eye(4)
+    matrix[:3, :3] = np.column_stack([right, -below, np.cross(right, -below)])
+    view.GetSliceToRAS().DeepCopy(slicer.util.vtkMatrixFromArray(matrix))
+    view.UpdateMatrices()
+
+
+def cut_through(ras: Sequence[float]) -> None:
+    """Move every plane to a point."""
+    for widget in slice_widgets().values():
+        widget.mrmlSliceNode().JumpSliceByOffsetting(*ras)
+
+
+def look_into(volume: Any, bounds: Sequence[float]) -> None:
+    """Turn the 3D view to the corner of a volume's first voxel, with the probe above, and fit it to these bounds."""
+    view = slicer.mrmlScene.GetSingletonNode(IN_3D, "vtkMRMLViewNode")
+    view.SetBoxVisible(False)
+    view.SetAxisLabelsVisible(False)
+    view.SetBackgroundColor(0, 0, 0)
+    view.SetBackgroundColor2(0, 0, 0)
+    ends = np.reshape(bounds, (3, 2))
+    directions = _directions(volume)
+    camera = slicer.modules.cameras.logic().GetViewActiveCameraNode(view)
+    camera.SetFocalPoint(ends.mean(axis=1))
+    camera.SetPosition(ends.mean(axis=1) - directions @ [1.2, 1.0, 1.8] * np.ptp(ends, axis=1).max())
+    camera.SetViewUp(-directions[:, 1])
+    camera.ResetClippingRange()
 
 
 def _fit_panes() -> None:

@@ -8,11 +8,11 @@ import numpy as np
 
 from ..errors import InputError
 from ..reading import Cine, Pane, read_cine
-from ..reading.cines.describe import describe_clip
+from ..reading.cines.describe import describe_clip, retimed
 from ..reading.cines.frames import Clip
 from ..reading.masks.rois import read_mask
 from ..reading.screen.twins import to_pane
-from ..settings import ReadSettings, Settings
+from ..settings import ReadSettings, Settings, option
 from ..workflows.analysis import Analysis
 from ..workflows.outlining import read_outline
 from . import nodes, panes, results, segments
@@ -65,6 +65,8 @@ def read_mask_settings(study: Study, settings: Settings) -> Steps[Settings]:
 
 
 def swap_panes(study: Study) -> Steps[Settings]:
+    if study.cine.sources["panes"] == "--b-mode":
+        raise InputError(f"The B-mode of {study.name} is a series of its own. Load that one as the cine instead.")
     present = study.drawing_pane
     other = next((pane for pane in study.cine.panes if pane != present), None)
     if other is None:
@@ -148,6 +150,8 @@ def _read_again(study: Study, settings: Settings) -> Steps[Cine]:
         if before.sources["times"] == "--times" and not (settings.fps or settings.times):  # a reopened scene's
             return replace(cine, times_s=before.times_s, sources={**cine.sources, "times": "--times"})
         return cine
+    if before.is_volume or before.sources["panes"] == "--b-mode":
+        return (yield from _paired_again(study, settings))
     regions = tuple(replace(pane, role="unknown") for pane in before.panes)
     times_s = before.times_s
     if settings.fps not in (None, study.settings.fps):
@@ -157,6 +161,20 @@ def _read_again(study: Study, settings: Settings) -> Steps[Cine]:
     clip = Clip((study.source or before).frames, study.name, times_s, before.sources["times"], regions)
     cine = yield lambda progress: describe_clip(clip, settings, progress)
     return cine if study.source else replace(cine, scanned=before.scanned, overlay=before.overlay)
+
+
+def _paired_again(study: Study, settings: Settings) -> Steps[Cine]:
+    """Its panes are no boxes on a screen, so only its times and its reference frame can change without its files."""
+    before = study.cine
+    earlier = study.settings
+    for name in ("spacing", "contrast_pane", "b_mode"):
+        if getattr(settings, name) != getattr(earlier, name):
+            raise InputError(f"{study.name} is not at hand as files, so {option(name)} cannot change. Load it again.")
+    is_retimed = settings.fps not in (None, earlier.fps)
+    if is_retimed and panes.gaps(before):
+        raise InputError(f"{study.name} has gaps, which a new rate would lose. Load the cine again with that rate.")
+    clip = Clip(before.frames, study.name, None if is_retimed else before.times_s, before.sources["times"])
+    return (yield lambda _: retimed(before, clip, settings))
 
 
 def _carried(mask: np.ndarray, old: Pane, new: Pane, cine: Cine) -> np.ndarray:

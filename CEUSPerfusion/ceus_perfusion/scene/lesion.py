@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..api import lesion as api
 from ..errors import InputError
 from ..writing.lesion_folder import feature_table
@@ -15,6 +17,8 @@ from .study import Study
 
 
 def outline_lesion(study: Study) -> Steps[None]:
+    if study.cine.is_volume:
+        raise InputError("Scribbles outline a lesion in a plane. In a volume, draw an ROI in the Segment Editor.")
     inside = segments.union_of(study, Role.INSIDE)
     outside = segments.union_of(study, Role.OUTSIDE)
     if inside is None or outside is None:
@@ -44,10 +48,13 @@ def measure_lesion(study: Study, model: Any = None) -> Steps[api.LesionMeasureme
     numbers["unit"] = list(result.units.values())
     tables.publish_table(study, nodes.FEATURES_TABLE, numbers, tables.rounded(readable))
     if tracked := lesion.tracked:
-        segments.put(study, Role.HOT_SPOT, tracked.hot_spot.mask)
+        hot_spot = np.zeros(study.drawing_pane.shape, bool)
+        hot_spot[lesion.settings.slice if study.cine.is_volume else ...] = tracked.hot_spot.mask
+        segments.put(study, Role.HOT_SPOT, hot_spot)
         unit = study.analysis.signal(lesion.settings).unit
         charts.publish_curves(study, nodes.HOT_SPOT_CHART, tracked.fitted, unit, lesion.settings.scale == "linear", {})
-        yield from playback.publish_motion(study, tracked.aligned, lesion.outlines["contrast"])
+        if not study.cine.is_volume:  # one slice's motion is not the volume's
+            yield from playback.publish_motion(study, tracked.aligned, lesion.outlines["contrast"])
     results.note(study, Result.LESION, digest, lesion.warnings)
     study.lesion = lesion
     return result

@@ -56,12 +56,12 @@ class CEUSPerfusionLogic:
         """A DICOM file, a folder of frames, a video or an image; several are the clips of one acquisition."""
         return run(self.loader.load_cine(path, **settings), progress)
 
-    def load_sample(self, folder: PathLike, *, progress: Progress = silent) -> Study:
-        """Simulate a cine in ``folder`` and load it."""
-        return run(self.loader.load_sample(Path(folder)), progress)
+    def load_sample(self, folder: PathLike, *, volume: bool = False, progress: Progress = silent) -> Study:
+        """Simulate a cine, or a series of volumes, in ``folder`` and load it."""
+        return run(self.loader.load_sample(Path(folder), volume), progress)
 
     def load_sequence(self, sequence: Any, *, progress: Progress = silent, **settings: Any) -> Study:
-        """From a sequence of 2D volumes. An index of 0, 1, 2... is no time, and 1 mm is no pixel size."""
+        """From a sequence of 2D or 3D images. An index of 0, 1, 2... is no time, and 1 mm is no pixel size."""
         return run(self.loader.load_sequence(sequence, **settings), progress)
 
     def studies(self) -> list[Study]:
@@ -99,9 +99,11 @@ class CEUSPerfusionLogic:
         """Say where the tissue at a row and column of the reference frame lies on another frame."""
         drawing.correct_tracking(study, frame, point, lies_at)
 
-    def attach_source(self, study: Study, path: Paths, *, progress: Progress = silent) -> None:
+    def attach_source(
+        self, study: Study, path: Paths, *, b_mode: PathLike | None = None, progress: Progress = silent
+    ) -> None:
         """Give a reopened scene its file again, for a DICOM export, a cohort or another colour bar."""
-        run(loading.attach_source(study, path), progress)
+        run(loading.attach_source(study, path, b_mode), progress)
 
     # Drawing:
 
@@ -166,12 +168,17 @@ class CEUSPerfusionLogic:
         self._prepare(study, roi, settings, progress)
         run(perfusion.export_maps(study, Path(out)), progress)
 
-    def pixel_curve(self, study: Study, row: int, column: int) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-        """A mapped pixel's times, samples and fit, which are also added to the plot. None for any other pixel."""
-        return perfusion.pixel_curve(study, row, column)
+    def pixel_curve(
+        self, study: Study, row: int, column: int, *further: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        """A mapped pixel's times, samples and fit, which are also added to the plot. None for any other pixel.
 
-    def pixel_at(self, study: Study, ras: Iterable[float]) -> tuple[int, int]:
-        """The contrast pane's row and column at a point of a view."""
+        A voxel takes three indices, in the order of ``pixel_at``.
+        """
+        return perfusion.pixel_curve(study, row, column, *further)
+
+    def pixel_at(self, study: Study, ras: Iterable[float]) -> tuple[int, ...]:
+        """The contrast pane's row and column at a point of a view; in a volume its slice, row and column."""
         return perfusion.pixel_at(study, ras)
 
     def show_frame(self, study: Study, frame: int | None = None, corrected: bool = False) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..api.maps import PerfusionMaps, mean_curves, perfusion_maps
 from ..core.columns import REFERENCE, Columns
+from ..errors import InputError
 from ..workflows.roi_curves import RoiCurves
 from ..writing.common import readable_markers
 from . import charts, inputs, nodes, playback, results, segments, tables
@@ -87,17 +88,18 @@ def arguments_of(study: Study) -> dict[str, Any]:
     return study.settings.given() | drawn
 
 
-def pixel_at(study: Study, ras: Iterable[float]) -> tuple[int, int]:
-    row, column = ras_to_pixels(study.cine, study.drawing_pane, list(ras))
-    return round(row), round(column)
+def pixel_at(study: Study, ras: Iterable[float]) -> tuple[int, ...]:
+    return tuple(map(round, ras_to_pixels(study.cine, study.drawing_pane, list(ras))))
 
 
-def pixel_curve(study: Study, row: int, column: int) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+def pixel_curve(study: Study, *index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+    if len(index) != len(study.drawing_pane.shape):
+        raise InputError(f"{study.name} has {len(study.drawing_pane.shape)} axes. Give an index for each.")
     chart = study.get(nodes.CURVES_CHART)
     if chart is None:
         return None
     maps = study.maps
-    found = maps.pixel(row, column) if maps else None
+    found = maps.pixel(*index) if maps else None
     if maps is None or found is None:
         charts.set_lines(study, chart, _PIXEL_LINES, [])
         return None

@@ -20,9 +20,11 @@ from .nodes import Kind
 from .record import Fact
 from .steps import Steps
 from .study import Study
+from .volume_motion import field_in_volume
 from .volumes import pixels_to_ras
 
 _LATTICE_STEP_PX = 16  # cubic interpolation between these follows any motion as smooth as tissue's
+_STEPS_ALONG_VOLUME = 8  # on its longest side
 _AFFINE_WITHIN_PX = 0.01  # such a field is shown by a matrix, which Slicer draws faster
 
 
@@ -45,26 +47,27 @@ def publish_motion(study: Study, aligned: Alignment, mask: np.ndarray) -> Steps[
     dropped = ~aligned.used
     # One axis serves both, so that a selection in time takes in the shift and the similarity alike.
     percent = 100 * np.nan_to_num(table["similarity"], nan=1)
+    shift_px = np.hypot(np.hypot(table["dx_px"], table["dy_px"]), table.get("dz_px", 0))
     lines = [
         Line("similarity (%)", times_s, percent, charts.palette_colour(0), is_points=True),
-        Line("shift (px)", times_s, np.hypot(table["dx_px"], table["dy_px"]), charts.palette_colour(2)),
+        Line("shift (px)", times_s, shift_px, charts.palette_colour(2)),
     ]
     if dropped.any():
         lines.append(Line("not used", times_s[dropped], percent[dropped], charts.palette_colour(1), is_points=True))
     charts.publish_chart(study, nodes.MOTION_CHART, lines, "Time on the cine's clock (s)", "Similarity (%), shift (px)")
 
 
-def displacements_of(track: Callable[[np.ndarray], np.ndarray], shape: tuple[int, int]) -> np.ndarray:
-    """In pixels: frames by lattice rows by lattice columns by (row, column). ``track`` is as ``Motion.track``."""
-    lattice = _lattice(shape, [math.ceil(side / _LATTICE_STEP_PX) + 1 for side in shape])
-    tracked = track(lattice.reshape(-1, 2))
+def displacements_of(track: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """In pixels: frames, by the lattice's shape, by the pane's axes. ``track`` is as ``Motion.track``."""
+    lattice = _lattice(shape, _node_counts(shape))
+    tracked = track(lattice.reshape(-1, len(shape)))
     return (tracked.reshape(-1, *lattice.shape) - lattice).astype(np.float32)
 
 
 def store_displacements(study: Study, displacements: np.ndarray) -> None:
-    """As a scalar volume, with the two components side by side along its columns."""
-    frames, rows = displacements.shape[:2]
-    slicer.util.updateVolumeFromArray(study.ensure(nodes.DISPLACEMENTS), displacements.reshape(frames, rows, -1))
+    """As a scalar volume, with the components side by side along its columns, and a volume's slices along its rows."""
+    by_column = displacements.reshape(len(displacements), -1, math.prod(displacements.shape[-2:]))
+    slicer.util.updateVolumeFromArray(study.ensure(nodes.DISPLACEMENTS), by_column)
     if is_corrected(study):
         show_frame(study, corrected=True)
 
@@ -120,7 +123,12 @@ def carrier(study: Study, frame: int) -> Callable[[np.ndarray], np.ndarray]:
     return carry
 
 
-def _lattice(shape: tuple[int, int], counts: Any) -> np.ndarray:
+def _node_counts(shape: tuple[int, ...]) -> list[int]:
+    step_px = _LATTICE_STEP_PX if len(shape) == 2 else max(shape) / _STEPS_ALONG_VOLUME
+    return [math.ceil(side / step_px) + 1 for side in shape]
+
+
+def _lattice(shape: tuple[int, ...], counts: Any) -> np.ndarray:
     """Rows and columns, evenly from the pane's first pixel to its last."""
     axes = [np.linspace(0, side - 1, count) for side, count in zip(shape, counts, strict=True)]
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
@@ -130,10 +138,13 @@ def _to_frame(study: Study, frame: int) -> Any:
     """A VTK transform of scene points, from the reference frame to this one."""
     cine = study.cine
     stored = slicer.util.arrayFromVolume(study.get(nodes.DISPLACEMENTS))[frame]
-    displacements = stored.reshape(len(stored), -1, 2)
-    lattice = _lattice(cine.contrast.shape, displacements.shape[:2])
+    shape = cine.contrast.shape
+    displacements = stored.reshape(*_node_counts(shape), 3) if cine.is_volume else stored.reshape(len(stored), -1, 2)
+    lattice = _lattice(shape, displacements.shape[:-1])
     before = pixels_to_ras(cine, cine.contrast, lattice)
     after = pixels_to_ras(cine, cine.contrast, lattice + displacements)
+    if cine.is_volume:
+        return field_in_volume(before, after)
     pixel_mm = min(cine.contrast.spacing_mm or (1.0,))
     return _affine_between(before, after, _AFFINE_WITHIN_PX * pixel_mm) or _field_between(before, after)
 

@@ -163,9 +163,10 @@ def mask_of(study: Study, segment: Segment, pane: Pane | None = None) -> np.ndar
     resampled = slicer.vtkOrientedImageData()
     resample = slicer.vtkOrientedImageDataResample.ResampleOrientedImageToReferenceOrientedImage
     if resample(labelmap, _labelmap(study, mask, pane), resampled) and not resampled.IsEmpty():
-        left, right, top, bottom = resampled.GetExtent()[:4]
+        first_and_last = np.reshape(resampled.GetExtent(), (3, 2))[mask.ndim - 1 :: -1]
+        box = mask[tuple(slice(first, last + 1) for first, last in first_and_last)]
         # Saving packs segments that do not overlap into one layer, where only the label tells them apart.
-        mask[top : bottom + 1, left : right + 1] = array_of(resampled) == segment.vtk.GetLabelValue()
+        box[:] = array_of(resampled).reshape(box.shape) == segment.vtk.GetLabelValue()
     return mask
 
 

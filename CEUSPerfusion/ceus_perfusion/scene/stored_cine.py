@@ -1,14 +1,13 @@
 """A cine made again from the panes that the scene holds, so that a saved scene computes without its file."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..reading.cine import Cine, Frames, Pane
-from ..reading.cines.frames import as_rgb
+from ..reading.cine import Cine, Frames, Pane, pane_from
 from ..reading.screen.tint import Tint, find_tint
 from ..workflows.analysis import Analysis
 from . import nodes
@@ -28,7 +27,7 @@ class _PaneFrames(Frames):
     """Screens that are black but for their panes."""
 
     def __init__(
-        self, shape: tuple[int, int], panes: Sequence[Pane], pixels: Sequence[Sequence[np.ndarray]], source: Source
+        self, shape: tuple[int, ...], panes: Sequence[Pane], pixels: Sequence[Sequence[np.ndarray]], source: Source
     ) -> None:
         self.shape = shape
         self.count = len(pixels[0])
@@ -46,12 +45,6 @@ class _PaneFrames(Frames):
         if not self._panes.keys() >= set(panes):
             return super().stream_panes(indices, panes)
         return ([self._panes[pane][index] for pane in panes] for index in indices)
-
-    def colour(self, index: int) -> np.ndarray:
-        return as_rgb(self[index])
-
-    def header(self) -> Any:
-        return _file(self._source, "the DICOM header").frames.header()
 
 
 class _StoredAnalysis(Analysis):
@@ -116,10 +109,10 @@ def stored_analysis(study: Record, source: Source) -> Analysis:
     times_s = None if stored["times_s"] is None else np.array(stored["times_s"])
     if times_s is not None and any(len(frames) != len(times_s) for frames in pixels):
         raise InputError(f"The sequences of {study.name} no longer have {len(times_s)} frames. Load the cine again.")
-    panes = tuple(map(_pane, stored["panes"]))
+    panes = tuple(map(pane_from, stored["panes"]))
     areas = array_of(screen.GetImageData())
     cine = Cine(
-        frames=_PaneFrames((areas.shape[0], areas.shape[1]), panes, pixels, source),
+        frames=_PaneFrames(areas.shape, panes, pixels, source),
         times_s=times_s,
         panes=panes,
         reference_frame=stored["reference_frame"],
@@ -130,8 +123,3 @@ def stored_analysis(study: Record, source: Source) -> Analysis:
         name=study.name,
     )
     return _StoredAnalysis(cine, study.stored(Fact.SOURCE), source)
-
-
-def _pane(stored: dict[str, Any]) -> Pane:
-    pane = Pane(**stored)
-    return replace(pane, spacing_mm=stored["spacing_mm"] and tuple(stored["spacing_mm"]))  # JSON made it a list

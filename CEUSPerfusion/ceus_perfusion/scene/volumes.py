@@ -12,9 +12,13 @@ from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from ..reading.cine import Cine, Pane
 from ..writing.images import origin_of
 
+LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # and back
+
 
 def ijk_to_ras(cine: Cine, pane: Pane) -> Any:
     """Slicer's own geometry for a cine, which our files have too."""
+    if cine.is_volume:
+        return slicer.util.vtkMatrixFromArray(LPS_TO_RAS @ pane.grid.affine)
     row_mm, column_mm = pane.spacing_mm or (1.0, 1.0)
     x_mm, y_mm = origin_of(cine, pane)
     matrix = np.diag([-column_mm, -row_mm, 1.0, 1.0])
@@ -25,16 +29,24 @@ def ijk_to_ras(cine: Cine, pane: Pane) -> Any:
 def pixels_to_ras(cine: Cine, pane: Pane, pixels: ArrayLike) -> np.ndarray:
     """From rows and columns of a pane to points of the scene, one to a row."""
     matrix = slicer.util.arrayFromVTKMatrix(ijk_to_ras(cine, pane))
-    return np.flip(pixels, axis=-1) @ matrix[:3, :2].T + matrix[:3, 3]
+    return np.flip(pixels, axis=-1) @ matrix[:3, : len(pane.shape)].T + matrix[:3, 3]
 
 
 def ras_to_pixels(cine: Cine, pane: Pane, points: ArrayLike) -> np.ndarray:
     matrix = np.linalg.inv(slicer.util.arrayFromVTKMatrix(ijk_to_ras(cine, pane)))
-    return np.flip(np.asarray(points) @ matrix[:2, :3].T + matrix[:2, 3], axis=-1)
+    axes = len(pane.shape)
+    return np.flip(np.asarray(points) @ matrix[:axes, :3].T + matrix[:axes, 3], axis=-1)
+
+
+def matrix_of(volume: Any) -> np.ndarray:
+    """From a node's column, row and slice to the scene."""
+    matrix = vtk.vtkMatrix4x4()
+    volume.GetIJKToRASMatrix(matrix)
+    return slicer.util.arrayFromVTKMatrix(matrix)
 
 
 def fill_image(image: Any, array: np.ndarray) -> Any:
-    image.SetDimensions(array.shape[1], array.shape[0], 1)
+    image.SetDimensions(*array.shape[::-1], *[1] * (3 - array.ndim))
     image.GetPointData().SetScalars(numpy_to_vtk(array.ravel(), deep=True))
     return image
 
@@ -42,8 +54,9 @@ def fill_image(image: Any, array: np.ndarray) -> Any:
 def array_of(image: Any) -> np.ndarray:
     """A view that keeps the pixels alive, so that a worker is safe if the scene closes."""
     pixels = vtk_to_numpy(image.GetPointData().GetScalars())
-    columns, rows, _ = image.GetDimensions()
-    return pixels.reshape(rows, columns, *pixels.shape[1:])
+    columns, rows, slices = image.GetDimensions()
+    shape = (slices, rows, columns) if slices > 1 else (rows, columns)
+    return pixels.reshape(*shape, *pixels.shape[1:])
 
 
 def images_of(sequence: Any) -> Iterator[Any]:

@@ -88,11 +88,7 @@ def describe_cine(
 
 def describe_clip(clip: Clip, settings: Settings, progress: Progress) -> Cine:
     frames = clip.frames
-    if settings.reference_frame is not None and settings.reference_frame >= frames.count:
-        raise InputError(
-            f"{clip.name} has frames 0 to {frames.count - 1}, and no frame {settings.reference_frame}. "
-            "Give another --reference-frame."
-        )
+    _check_reference_frame(clip, settings)
     if (clip.grid or settings.b_mode) and settings.contrast_pane not in (None, "whole"):
         kind = "is a series of 3D volumes" if clip.grid else "has its B-mode in another series"
         raise InputError(f"{clip.name} {kind}, so all of it is contrast. Leave out --contrast-pane.")
@@ -125,6 +121,23 @@ def describe_clip(clip: Clip, settings: Settings, progress: Progress) -> Cine:
     return Cine(
         frames, times_s, found.panes, reference, found.scanned, found.overlay, sources, warnings, clip.name, read_with
     )
+
+
+def retimed(cine: Cine, clip: Clip, settings: Settings) -> Cine:
+    """The same panes, with the times and the reference frame that the clip and the settings give."""
+    _check_reference_frame(clip, settings)
+    times_s, source, _ = _times(clip, settings)
+    reference = cine.reference_frame if settings.reference_frame is None else settings.reference_frame
+    return replace(cine, times_s=times_s, reference_frame=reference, sources={**cine.sources, "times": source})
+
+
+def _check_reference_frame(clip: Clip, settings: Settings) -> None:
+    frames = clip.frames
+    if settings.reference_frame is not None and settings.reference_frame >= frames.count:
+        raise InputError(
+            f"{clip.name} has frames 0 to {frames.count - 1}, and no frame {settings.reference_frame}. "
+            "Give another --reference-frame."
+        )
 
 
 class _Found(NamedTuple):

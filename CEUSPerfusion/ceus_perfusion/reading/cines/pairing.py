@@ -10,10 +10,13 @@ import numpy as np
 
 from ...core import Affine, Region
 from ...errors import InputError
+from ...settings import Settings
 from ..cine import Cine, Frames, Pane
 
 if TYPE_CHECKING:
     from pydicom import Dataset
+
+AS_B_MODE = Settings(contrast_pane="whole", reference_frame=0)  # only its pixels and its geometry are used
 
 
 class _PairedFrames(Frames):

@@ -29,7 +29,7 @@ from .describe import describe_clip
 from .frames import Clip
 from .joining import join_clips
 from .numbering import natural_order
-from .pairing import with_b_mode
+from .pairing import AS_B_MODE, with_b_mode
 from .pictures import read_pictures
 from .series import read_series
 from .video import read_video
@@ -87,9 +87,7 @@ def read_cine(
     cine = _read(given, settings, progress)
     if settings.b_mode is None:
         return cine
-    # Only its pixels and its geometry are used, so it needs no times.
-    plain = replace(DEFAULTS, contrast_pane="whole", reference_frame=0)
-    return with_b_mode(cine, _read([settings.b_mode], plain, progress))
+    return with_b_mode(cine, _read([settings.b_mode], AS_B_MODE, progress))
 
 
 def _read(given: Sequence[Path], settings: Settings, progress: Progress) -> Cine:

@@ -1,0 +1,66 @@
+"""A sitting with a series of volumes. It is run as those of sessions.py are."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import qt
+import slicer
+
+sys.path.insert(0, str(Path(sys.argv[0]).resolve().parent))
+import sessions
+from user import click, panel, pause, picture, point_at, settle, type_in, xdotool
+
+PLANES = ("CEUSMap", "CEUSMap2", "CEUSMap3")
+
+
+def view(tag):
+    return slicer.app.layoutManager().sliceWidget(tag).sliceView()
+
+
+def volume(folder):
+    slicer.util.selectModule("CEUSPerfusion")
+    click("3D sample")
+    settle()
+    picture(folder, "loaded")
+
+    click("Draw in Segment Editor")
+    pause(2)
+    editor = slicer.util.getModuleWidget("SegmentEditor").editor
+    editor.setActiveEffectByName("Paint")
+    for name, value in (("BrushSphere", 1), ("BrushDiameterIsRelative", 0), ("BrushAbsoluteDiameter", 20)):
+        editor.activeEffect().setCommonParameter(name, value)
+    point_at(view("CEUSContrast"))
+    xdotool("click", 1)
+    pause(1)
+    picture(folder, "editor")
+    slicer.util.selectModule("CEUSPerfusion")
+    settle()
+    (roi,) = sessions.rois().values()
+    assert 3.8 < roi.sum() * panel().study.cine.contrast.grid.voxel_ml < 4.6  # a ball 20 mm across
+
+    type_in("dynamic_range", "60")
+    click("Compute maps")
+    settle()
+    ttp = panel().study.get("map ttp")
+    assert [sessions.layer(tag, "Foreground") for tag in PLANES] == [ttp] * 3
+    assert abs(np.nanmedian(slicer.util.arrayFromVolume(ttp)) - 17.1) < 1.5
+    for tag in PLANES:
+        point_at(view(tag), view(tag).rect.center() + qt.QPoint(view(tag).height // 6, 0))
+        pause(0.5)
+        assert slicer.util.getNodes("*pixel fit*")
+    picture(folder, "mapped")
+
+    sessions.save_and_reopen(folder / "scene.mrb")
+    settle()
+    assert np.array_equal(*sessions.rois().values(), roi)
+    assert sessions.layer(PLANES[2], "Foreground") is panel().study.get("map ttp")
+    assert len(slicer.util.getNodes("CEUS map in 3D*", useLists=True)) == 1
+    picture(folder, "reopened")
+    click("Sample")
+    settle()
+    assert not slicer.util.getNodes("CEUS map in 3D*")
+    picture(folder, "plane")
+
+
+sessions.volume = volume
