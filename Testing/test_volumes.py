@@ -72,7 +72,6 @@ def test_the_maps_are_true_and_the_dead_core_stays_dead(result):
     assert row.perfused_volume == pytest.approx((TUMOUR & ~PHANTOM.core(FRAME)).sum() * voxel_ml, rel=0.05)
 
 
-@pytest.mark.xfail(reason="the arrival is taken for a change of gain")
 def test_written_maps_lie_on_the_series_and_compare_like_any_other(result, tmp_path):
     result.save(tmp_path / "maps")
     image = sitk.ReadImage(tmp_path / "maps" / "maps" / "ttp.nrrd")

@@ -30,6 +30,7 @@ def volume(folder):
     editor.setActiveEffectByName("Paint")
     for name, value in (("BrushSphere", 1), ("BrushDiameterIsRelative", 0), ("BrushAbsoluteDiameter", 20)):
         editor.activeEffect().setCommonParameter(name, value)
+    pause(1)  # the panel grows, and moves the views
     point_at(view("CEUSContrast"))
     xdotool("click", 1)
     pause(1)

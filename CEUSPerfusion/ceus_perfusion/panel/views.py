@@ -23,6 +23,7 @@ _FOUR_MAPS = 6732
 _VOLUME = 6733
 # The axes of a volume's column, row and slice that run across and down a view. The others cut along the slices.
 _CUTS = {MAP_VIEWS[1]: (0, 2), MAP_VIEWS[2]: (2, 1)}
+_PROBE_ORIENTATION = "Probe"
 _MAP_COLOUR = "#7fc8a0"
 
 
@@ -90,6 +91,12 @@ def open_layout(four_maps: bool | None = None, is_volume: bool = False) -> None:
     manager.layoutLogic().GetLayoutNode().RemoveAllMaximizedViewNodes()
     of_a_plane = _FOUR_MAPS if four_maps else _ONE_MAP
     manager.setLayout(_VOLUME if is_volume else of_a_plane)
+    if is_volume:
+        view = _view_in_3d()
+        view.SetBoxVisible(False)
+        view.SetAxisLabelsVisible(False)
+        view.SetBackgroundColor(0, 0, 0)
+        view.SetBackgroundColor2(0, 0, 0)
     for widget in slice_widgets().values():
         widget.sliceView().cornerAnnotation().VisibilityOff()  # the names of the layers would cover the tissue
         # A cine has one slice, and the slider would make the window too wide for a laptop.
@@ -140,10 +147,12 @@ def _directions(volume: Any) -> np.ndarray:
 def _cut_along(view: Any, volume: Any, across: int, down: int) -> None:
     """Along the probe's own axes, however the volume lies in the scene."""
     right, below = _directions(volume).T[[across, down]]
-    matrix = np.eye(4)
-    matrix[:3, :3] = np.column_stack([right, -below, np.cross(right, -below)])
-    view.GetSliceToRAS().DeepCopy(slicer.util.vtkMatrixFromArray(matrix))
-    view.UpdateMatrices()
+    axes = np.column_stack([right, -below, np.cross(right, -below)])
+    # As a named orientation, which a saved scene restores without complaint.
+    if view.HasSliceOrientationPreset(_PROBE_ORIENTATION):
+        view.RemoveSliceOrientationPreset(_PROBE_ORIENTATION)
+    view.AddSliceOrientationPreset(_PROBE_ORIENTATION, slicer.util.vtkMatrixFromArray(axes))
+    view.SetOrientation(_PROBE_ORIENTATION)
 
 
 def cut_through(ras: Sequence[float]) -> None:
@@ -152,16 +161,15 @@ def cut_through(ras: Sequence[float]) -> None:
         widget.mrmlSliceNode().JumpSliceByOffsetting(*ras)
 
 
+def _view_in_3d() -> Any:
+    return slicer.mrmlScene.GetSingletonNode(IN_3D, "vtkMRMLViewNode")
+
+
 def look_into(volume: Any, bounds: Sequence[float]) -> None:
     """Turn the 3D view to the corner of a volume's first voxel, with the probe above, and fit it to these bounds."""
-    view = slicer.mrmlScene.GetSingletonNode(IN_3D, "vtkMRMLViewNode")
-    view.SetBoxVisible(False)
-    view.SetAxisLabelsVisible(False)
-    view.SetBackgroundColor(0, 0, 0)
-    view.SetBackgroundColor2(0, 0, 0)
     ends = np.reshape(bounds, (3, 2))
     directions = _directions(volume)
-    camera = slicer.modules.cameras.logic().GetViewActiveCameraNode(view)
+    camera = slicer.modules.cameras.logic().GetViewActiveCameraNode(_view_in_3d())
     camera.SetFocalPoint(ends.mean(axis=1))
     camera.SetPosition(ends.mean(axis=1) - directions @ [1.2, 1.0, 1.8] * np.ptp(ends, axis=1).max())
     camera.SetViewUp(-directions[:, 1])
