@@ -46,7 +46,7 @@ def ellipse_in(corner: ArrayLike, opposite: ArrayLike) -> np.ndarray:
     return (np.add(corner, opposite) + circle * np.subtract(opposite, corner)) / 2
 
 
-def polygon_mask(shape: tuple[int, int], corners: np.ndarray) -> np.ndarray:
+def polygon_mask(shape: tuple[int, ...], corners: np.ndarray) -> np.ndarray:
     """The pixels that lie mostly inside. OpenCV also fills those that the edge touches, so it draws finer ones."""
     fine = np.zeros(np.multiply(shape, _POLYGON_ZOOM), np.uint8)
     by_x_and_y = np.floor((corners[:, ::-1] + 0.5) * _POLYGON_ZOOM).astype(np.int32)
@@ -54,7 +54,7 @@ def polygon_mask(shape: tuple[int, int], corners: np.ndarray) -> np.ndarray:
     return cv2.resize(fine, shape[::-1], interpolation=cv2.INTER_AREA) > 255 / 2
 
 
-def brush_mask(shape: tuple[int, int], path: np.ndarray, width_px: int) -> np.ndarray:
+def brush_mask(shape: tuple[int, ...], path: np.ndarray, width_px: int) -> np.ndarray:
     mask = np.zeros(shape, np.uint8)
     # The last point is doubled, so that a single click leaves a dot.
     by_x_and_y = np.rint([*path, path[-1]]).astype(np.int32)[:, ::-1]
