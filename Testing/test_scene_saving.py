@@ -117,6 +117,15 @@ def test_a_released_scene_opens_whole_and_says_which_results_are_of_the_old_meth
     assert np.nanmedian(values(first.get("map ttp"))) == pytest.approx(np.nanmedian(expected["ttp 0"]), abs=0.7)
 
 
+def test_a_released_study_without_its_frames_does_not_keep_the_other_from_opening(logic, tmp_path):
+    logic._host.application.OpenSlicerDataBundle(str(RELEASED / "scene.mrb"), str(tmp_path))
+    logic.scene.RemoveNode(logic.scene.GetFirstNodeByName("CEUS scanned area"))
+    first, second = logic.studies()
+    assert list(logic.rois(second)) == ["ROI 1", "ROI 2"]
+    with pytest.raises(InputError, match="missing from the scene"):
+        logic.compute_maps(first)
+
+
 def test_a_later_versions_scene_is_refused(logic, simulated):
     logic.load_cine(simulated(SMALL).cine).node.SetParameter("format_version", "99")
     with pytest.raises(InputError, match="later CEUSPerfusion"):

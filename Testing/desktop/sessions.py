@@ -433,7 +433,7 @@ def interruptions(folder):
     assert len(complaints()) == 1
     slicer.mrmlScene.RemoveNode(panel().study.get("browser"))
     settle()
-    assert panel().study is None
+    assert panel().study is None and panel().session.studies == []
 
 
 def released_scene(folder):

@@ -38,15 +38,15 @@ class CompareSection(Section):
         self._fitting = self.job_settings(CURVE_SETTINGS, form, prefix="curve ")
 
     def _two_studies(self) -> str:
-        return self.a_cine() or ("" if len(self.logic.studies()) > 1 else _("load a second cine"))
+        return self.a_cine() or ("" if len(self.session.studies) > 1 else _("load a second cine"))
 
     def _compare_now(self) -> Steps[None]:
         out = Path(tempfile.mkdtemp(prefix="CEUS-", dir=slicer.app.temporaryPath))
-        yield from self._compare(self.logic.studies(), out, _("Open the report, or export the comparison to keep it."))
+        yield from self._compare(self.session.studies, out, _("Open the report, or export the comparison to keep it."))
 
     def _export(self) -> Steps[None]:
         if out := self.ask_result_folder():
-            yield from self._compare(self.logic.studies(), out)
+            yield from self._compare(self.session.studies, out)
 
     def _compare_folders(self) -> Steps[None]:
         if out := self.ask_result_folder():

@@ -71,7 +71,7 @@ class LoadSection(Section):
         is_typing = self._name.hasFocus() and self._name.modified
         if is_typing or self.session.runner.working:
             return
-        self._listed = self.logic.studies() if study else []
+        self._listed = self.session.studies if study else []
         names = [each.name for each in self._listed]
         if names != [self._studies.itemText(index) for index in range(self._studies.count)]:
             self._studies.clear()

@@ -130,6 +130,11 @@ class Session(VTKObservationMixin):
     # The study:
 
     @property
+    def studies(self) -> list[Study]:
+        """Without those whose frames the user has deleted from the scene."""
+        return [study for study in self.logic.studies() if study.is_whole]
+
+    @property
     def history(self) -> History:
         assert self.study is not None
         return self._histories.setdefault(self.study, History(self.study))
@@ -171,7 +176,7 @@ class Session(VTKObservationMixin):
 
     def show_saved_study(self) -> None:
         """The one that was shown when its scene was saved, or else the latest."""
-        studies = [each for each in self.logic.studies() if each.is_whole]
+        studies = self.studies
         newly_shown = [each for each in studies if each.stored(Fact.IS_SHOWN) and each is not self.study]
         if newly_shown or (studies and self.study is None):
             self.show_study((newly_shown or studies)[-1])

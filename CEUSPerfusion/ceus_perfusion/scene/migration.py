@@ -32,8 +32,9 @@ def migrate(study: Study) -> None:
     if version == 1:
         _keep_chosen_settings(study)
         _mark_results(study)
-        _convert_matrices(study)
-        study.store(Fact.OUTLINED_FROM, inputs.digest_of_scribbles(study))
+        if study.is_whole:  # one whose frames were deleted must not keep the others from opening
+            _convert_matrices(study)
+            study.store(Fact.OUTLINED_FROM, inputs.digest_of_scribbles(study))
         study.store(Fact.FORMAT_VERSION, FORMAT_VERSION)
 
 
