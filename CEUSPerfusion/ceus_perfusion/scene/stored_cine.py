@@ -46,6 +46,9 @@ class _PaneFrames(Frames):
             return super().stream_panes(indices, panes)
         return ([self._panes[pane][index] for pane in panes] for index in indices)
 
+    def header(self) -> Any:
+        return _file(self._source, "the DICOM header").frames.header()
+
 
 class _StoredAnalysis(Analysis):
     """Takes from the scene what only the file could tell."""
