@@ -60,7 +60,6 @@ def test_contrast_alone_is_followed_once_it_has_arrived(motion, files):
     assert motion_error(alone, alone.computed.curves.aligned.used & (PHANTOM.times_s > 13)) < 0.3
 
 
-@pytest.mark.xfail(reason="a bright vessel beside a thin rim widens the dead core")
 def test_the_maps_are_true_and_the_dead_core_stays_dead(result):
     assert np.median(np.abs(result.maps["ttp"][LIVING] - PHANTOM.truth["ttp"])) < 0.6
     assert np.median(np.abs(result.maps["peak"][LIVING] / PHANTOM.truth["peak"] - 1)) < 0.08

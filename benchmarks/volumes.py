@@ -1,15 +1,19 @@
 """Simulated breathing volumes: accuracy, speed beside a SciPy loop and SimpleITK, memory, and growth with length.
 
 python benchmarks/volumes.py FOLDER [accuracy] [speed] [large] [scaling]   # FOLDER keeps the series; large takes 9 GB
+QUANTUS=CHECKOUT python benchmarks/volumes.py FOLDER quantus   # of TUL-Dev/QuantUS-Plugins-CEUS, at 60ba894
 """
 
+import os
 import shutil
 import subprocess
 import sys
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import SimpleNamespace
 
+import nrrd
 import numpy as np
 import SimpleITK as sitk
 from published import scipy_loop
@@ -149,6 +153,34 @@ def _registrations(cine):
     ):
         error = np.linalg.norm(tracks - truth[frames], axis=2).mean()
         print(f"registration, {name}: {1000 * cpu_s:.0f} ms of CPU a volume, {error:.2f} voxel")
+
+
+def quantus():
+    """Its own code for 3D maps, which corrects no motion, timed on some of its windows."""
+    sys.path.insert(0, os.environ["QUANTUS"])
+    sys.modules["radiomics"] = SimpleNamespace(featureextractor=None)  # it is imported, but curves do not use it
+    from src.curve_quantification.transforms import fit_lognormal_curve
+    from src.data_objs.image import UltrasoundImage
+    from src.data_objs.seg import CeusSeg
+    from src.time_series_analysis.curves_paramap.framework import CurvesParamapAnalysis
+
+    image = UltrasoundImage("simulated")
+    image.intensities_for_analysis = nrrd.read(str(files("usual", USUAL)[0]))[0]
+    image.pixdim = USUAL.spacing_mm
+    image.frame_rate = 1 / USUAL.fps
+    mask = CeusSeg()
+    mask.seg_mask = USUAL.scanned.T.astype(np.uint8)
+    axes = ("ax", "sag", "cor")
+    sizes = {f"{axis}_vox_len": 3 for axis in axes} | {f"{axis}_vox_ovrlp": 0 for axis in axes}
+    analysis = CurvesParamapAnalysis(image, mask, ["tic"], **sizes)
+    count = len(analysis.windows)
+    analysis.windows = analysis.windows[:: count // 40]
+    started = time.process_time()
+    analysis.compute_curves()
+    for curve in analysis.curves:
+        fit_lognormal_curve(analysis.time_arr, np.array(curve["TIC"]))
+    cpu_s = (time.process_time() - started) / len(analysis.windows) * count
+    print(f"QuantUS, {count:,} windows of 3 mm, from {len(analysis.windows)}: {cpu_s:.0f} s of CPU")
 
 
 def large():

@@ -33,6 +33,7 @@ _LEAST_CELLS_ACROSS = 12
 _TOO_CLEAN_FOR_GRAINS = 20.0  # the bright tissue's signal over its noise; beyond, cells are smaller than a grain
 _CLEAN = 40.0  # where nine cells in ten exceed that ratio, nothing is pooled
 _CELL_IN_GRAINS = 0.8
+_CHUNKS_AT_ONCE = 4
 _VALUES_PER_CHUNK = 2_000_000
 
 
@@ -132,7 +133,13 @@ def _pooled_by(averages: Averages, series: Series, cells: Cells, progress: Progr
             pooled.pictures[sample] = picture
         return Heights.of(near, far, at_rest[samples])
 
-    heights = Heights(*map(sum, zip(*in_threads(pool, chunks, None, progress, "Pooling"), strict=True)))
+    # A few chunks at a time, as each one's sums take as much memory as twenty pictures.
+    sums: list[Heights] = []
+    for first in range(0, len(chunks), _CHUNKS_AT_ONCE):
+        progress("Pooling", first / len(chunks))
+        sums += in_threads(pool, chunks[first : first + _CHUNKS_AT_ONCE], threads_for(series.region.size))
+        sums = [Heights(*map(sum, zip(*sums, strict=True)))]
+    (heights,) = sums
     if not averages.shape:
         return pooled
     gain, offset, error = (each.reshape(cells.shape) for each in heights.fit())
