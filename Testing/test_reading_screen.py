@@ -240,3 +240,9 @@ def test_a_change_of_b_mode_gain_is_not_taken_for_enhancement(gain, tmp_path):
     regions = [region(Box(x, 0, 96, 64)) for x in (0, 104)]
     path = write_dicom(tmp_path / "a.dcm", frames.astype(np.uint8), SequenceOfUltrasoundRegions=regions)
     assert [pane.role for pane in read_cine(path).panes] == expected
+
+
+def test_a_bold_mark_on_the_tissue_is_an_overlay():
+    mark = (abs(ROWS - 32) < 2) & (abs(COLUMNS - 48) < 20) | (abs(ROWS - 32) < 15) & (abs(COLUMNS - 48) < 2)
+    tissue = 20 + 120 * BOLUS + np.random.default_rng(0).normal(0, 4, (len(BOLUS), 64, 96))
+    assert described(np.where(mark, 255, tissue)).overlay[mark].all()

@@ -15,7 +15,7 @@ from ceus_perfusion.api.lesion import measure_lesion
 from ceus_perfusion.api.visits import compare_visits
 from ceus_perfusion.kinetics import Status
 from ceus_perfusion.reading import cine_from_array
-from ceus_perfusion.simulation import Phantom, Scanner
+from ceus_perfusion.simulation import Bolus, Phantom, Scanner
 from ceus_perfusion.simulation.volume_phantom import VolumePhantom
 from ceus_perfusion.writing.volume_series import write_volume_series
 
@@ -89,6 +89,16 @@ def test_maps_that_wait_on_disk_are_the_same(cine, result, monkeypatch):
     stored = ceus.perfusion_maps(analysis, TUMOUR, reference_roi=PHANTOM.normal_tissue(FRAME), dynamic_range=60).maps
     assert not isinstance(stored, dict) and list(stored) == list(result.maps)
     assert all(np.array_equal(stored[name], result.maps[name], equal_nan=True) for name in stored)
+
+
+def test_a_clean_volume_that_is_too_large_is_fitted_in_cells(monkeypatch):
+    monkeypatch.setattr("ceus_perfusion.sampling.pooling._MOST_VOXELS_FITTED", 500)
+    times_s = np.arange(30) * 2.0
+    levels = np.rint(20 + 150 * Bolus(arrival_s=8, rise_s=12)(times_s)).astype(np.uint8)
+    clean = cine_from_array(levels[:, None, None, None] * np.ones((10, 12, 14), np.uint8), times_s)
+    result = ceus.perfusion_maps(clean, motion="none")
+    assert result.computed.pixels.pooled.cells.sides == (1, 2, 2)
+    assert result.maps["ttp"] == pytest.approx(20.2, abs=1)
 
 
 @pytest.mark.parametrize("slices", [3, 16])

@@ -11,6 +11,7 @@ from ..settings import FrameSettings
 from .events import Event, Timeline
 from .following import Motion
 from .transforms import rotations_deg
+from .volumes import slab_axis
 
 _LEAST_SIMILARITY = 0.3
 _GREYS = np.arange(256)
@@ -80,6 +81,10 @@ class Alignment:
             warnings.append(
                 f"Most frames are unlike the reference frame (similarity {weakest:.2f}), so their motion is uncertain. "
                 "If it shows another plane, give another --reference-frame."
+            )
+        if self.motion.tracking.method != "none" and slab_axis(self.motion.survey) is not None:
+            warnings.append(
+                "The slices are too few or too alike to show motion across them. It was corrected within them."
             )
         if shadowed := self._frames_with_shadow():
             warnings.append(

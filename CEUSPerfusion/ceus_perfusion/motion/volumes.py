@@ -91,7 +91,7 @@ def _track_slab(
     def in_plane[Value](values: tuple[Value, ...]) -> tuple[Value, ...]:
         return values[:thin] + values[thin + 1 :]
 
-    *b_mode_valid, valid = (each.any(axis=thin) for each in survey.valid)
+    *b_mode_valid, valid = (np.asarray(each.any(axis=thin)) for each in survey.valid)
     grid = Grid.upright(in_plane(shape), in_plane(acquisition.grid.steps))
     times_s = acquisition.times_s
     plane = Acquisition(grid, times_s, acquisition.reference_frame, valid, next(iter(b_mode_valid), None), stream)

@@ -10,7 +10,7 @@ _MOST_CORRELATION = 0.8
 class Heights(NamedTuple):
     """Sums over time for each cell, so that the samples can come a few at a time. ``beyond`` is near less far."""
 
-    count: np.ndarray
+    samples: np.ndarray
     far: np.ndarray
     beyond: np.ndarray
     far_squares: np.ndarray
@@ -40,15 +40,15 @@ class Heights(NamedTuple):
     def fit(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each cell's gain, an offset that keeps its near level at rest, and the gain's relative standard error."""
         with np.errstate(invalid="ignore", divide="ignore"):
-            spread = self.far_squares - self.far**2 / self.count
-            shared = self.products - self.far * self.beyond / self.count
+            spread = self.far_squares - self.far**2 / self.samples
+            shared = self.products - self.far * self.beyond / self.samples
             slope = np.where(spread > 1e-10 * self.far_squares, shared / spread, 0)
             gain = np.maximum(1 + slope, 0)
             offset = np.nan_to_num((self.beyond_at_rest + (1 - gain) * self.far_at_rest) / self.rest_count)
 
             # The Durbin-Watson statistic tells how much noise neighbouring samples share.
-            scatter = self.beyond_squares - self.beyond**2 / self.count - slope * shared
-            variance = np.maximum(scatter, 0) / (self.count - 2)
+            scatter = self.beyond_squares - self.beyond**2 / self.samples - slope * shared
+            variance = np.maximum(scatter, 0) / (self.samples - 2)
             correlations = 1 - self.step_squares / self.steps / (2 * variance)
             known = correlations[np.isfinite(correlations)]
             correlation = np.clip(np.median(known), 0, _MOST_CORRELATION) if known.size else 0.0

@@ -1,5 +1,6 @@
 """Pools neighbouring pixels' curves. In most pixels of most frames there is no bubble, so one pixel says little."""
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ _LEAST_CELLS = 36
 # A volume that needs pooling has at most one cell for so many voxels, unless it is small. Each cell takes some 2 kB.
 _VOXELS_PER_CELL = 3.5
 _CELLS_IN_VOLUME = (20_000, 300_000)
+_MOST_VOXELS_FITTED = 2**21
 _LEAST_CELLS_ACROSS = 12
 _TOO_CLEAN_FOR_GRAINS = 20.0  # the bright tissue's signal over its noise; beyond, cells are smaller than a grain
 _CLEAN = 40.0  # where nine cells in ten exceed that ratio, nothing is pooled
@@ -90,14 +92,14 @@ def pool_adaptively(series: Series, is_linear: bool, progress: Progress) -> Pool
     """As far as each tissue's noise asks for, and never across its edge. A clean series is left as it is."""
     progress("Pooling", 0.0)
     if len(series.rows) < _LEAST_SAMPLES:
-        return unpooled(series)
+        return _as_measured(series, progress)
     # Echo power has a long tail of bright bubbles. Its root, the amplitude, tells tissues apart better.
     power = 0.5 if is_linear else 1.0
     grain = _CELL_IN_GRAINS * grain_px(series, power)
     cells = _cells(series, grain)
     found = _components(series, cells, power)
     if found is None:
-        return unpooled(series)
+        return _as_measured(series, progress)
     components, valid = found
     listed = components.by_cell()
     quality = signal_to_noise(listed, Neighbours(valid, 2))[valid.ravel()]
@@ -106,7 +108,7 @@ def pool_adaptively(series: Series, is_linear: bool, progress: Progress) -> Pool
     # Cells that a volume's size made larger than a grain are that much cleaner than its voxels.
     grains_in_cell = max(math.prod(cells.sides) / np.prod(np.clip(np.rint(grain), 1, cells.sides)), 1)
     if np.percentile(quality, 10) > _CLEAN * math.sqrt(grains_in_cell):
-        return unpooled(series)
+        return _as_measured(series, progress)
 
     step_px = grain * min(_TOO_CLEAN_FOR_GRAINS / bright, 1)
     resized = _cells(series, step_px)
@@ -115,6 +117,20 @@ def pool_adaptively(series: Series, is_linear: bool, progress: Progress) -> Pool
         components, valid = found
     step_px = np.clip(step_px, np.subtract(cells.sides, 0.5), np.add(cells.sides, 0.5))
     return _pooled_by(adaptive_averages(components, valid, cells.sides, step_px), series, cells, progress)
+
+
+def _as_measured(series: Series, progress: Progress) -> Pooled:
+    """Unpooled, unless it is a volume whose voxels' markers would not fit in memory."""
+    if len(series.region.shape) != 3 or series.region.size <= _MOST_VOXELS_FITTED:
+        return unpooled(series)
+    cells = _coarsened(series.region.shape, np.ones(3), _MOST_VOXELS_FITTED)
+    pooled = _blank(series, cells)
+
+    def average(sample: int) -> None:
+        pooled.pictures[sample] = cells.average(series.picture(sample))
+
+    in_threads(average, range(len(series.rows)), threads_for(series.region.size), progress, "Pooling")
+    return pooled
 
 
 def _pooled_by(averages: Averages, series: Series, cells: Cells, progress: Progress) -> Pooled:
@@ -138,7 +154,7 @@ def _pooled_by(averages: Averages, series: Series, cells: Cells, progress: Progr
     for first in range(0, len(chunks), _CHUNKS_AT_ONCE):
         progress("Pooling", first / len(chunks))
         sums += in_threads(pool, chunks[first : first + _CHUNKS_AT_ONCE], threads_for(series.region.size))
-        sums = [Heights(*map(sum, zip(*sums, strict=True)))]
+        sums = [Heights(*(functools.reduce(np.add, each) for each in zip(*sums, strict=True)))]
     (heights,) = sums
     if not averages.shape:
         return pooled
@@ -158,10 +174,14 @@ def _cells(series: Series, sides_px: np.ndarray) -> Cells:
     shape = series.region.shape
     sides = np.maximum(np.minimum(np.rint(sides_px), np.array(shape) // _LEAST_CELLS_ACROSS), 1)
     sides = np.where(np.isinf(sides_px), shape, sides)
-    if len(shape) == 3:
-        most_cells = np.clip(series.region.size / _VOXELS_PER_CELL, *_CELLS_IN_VOLUME)
-        while np.prod(counts := np.ceil(shape / sides)) > most_cells:
-            sides[np.argmax(np.where(sides == sides.min(), counts, 0))] += 1
+    most_cells = np.clip(series.region.size / _VOXELS_PER_CELL, *_CELLS_IN_VOLUME) if len(shape) == 3 else np.inf
+    return _coarsened(shape, sides, most_cells)
+
+
+def _coarsened(shape: tuple[int, ...], sides: np.ndarray, most_cells: float) -> Cells:
+    """The shortest side grows until there are few enough."""
+    while np.prod(counts := np.ceil(shape / sides)) > most_cells:
+        sides[np.argmax(np.where(sides == sides.min(), counts, 0))] += 1
     return Cells(shape, tuple(sides.astype(int).tolist()))
 
 

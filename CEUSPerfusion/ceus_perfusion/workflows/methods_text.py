@@ -34,6 +34,8 @@ def pooling_methods(pooled: Pooled, settings: Settings) -> str:
     if not pooled.is_adaptive and pooled.cells.are_pixels:
         return "Pixels were not pooled." if settings.smooth == 0 else "The pixels' curves were clean, and not pooled."
     cell = " x ".join(map(str, pooled.cells.sides[::-1]))
+    if not pooled.is_adaptive:
+        return f"Cells of {cell} pixels were averaged, and their markers were interpolated to the pixels."
     return (
         f"Cells of {cell} pixels were pooled adaptively with those that differed from them only by noise, and their "
         "markers were interpolated to the pixels."

@@ -22,7 +22,7 @@ def plane_sections(maps: Maps) -> list[Section]:
     curves = maps.curves
     if not curves.analysis.cine.is_volume:
         return []
-    sections = []
+    sections: list[Section] = []
     for name, mask in list(curves.rois.items())[:_MOST_ROIS]:
         cuts = [MapPictures(maps, REPORT_PX, Plane(curves, axis, mask)) for axis in range(3)]
         pictures = [next(iter(cut.regions().values())) for cut in cuts]

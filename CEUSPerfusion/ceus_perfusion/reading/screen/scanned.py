@@ -145,7 +145,8 @@ def find_overlay(screen: Screen, scanned: np.ndarray) -> np.ndarray:
     is_thin = (morphed(screen.low, cv2.MORPH_TOPHAT, 9) > 50) & scanned
     change_around = cv2.blur(morphed(change, cv2.MORPH_CLOSE, 9), (9, 9))
     is_still = (change < change_around // 2) & (change_around > 10) & (change < 50)
-    is_sharp = dilated(morphed(screen.mean, cv2.MORPH_GRADIENT, 3) > 70, 3)  # with the inside of a bold stroke
+    is_sharp = morphed(screen.mean, cv2.MORPH_GRADIENT, 3) > 70
+    is_sharp |= dilated(is_sharp, 3) & (screen.low > BRIGHT_INK)  # the inside of a bold stroke
     # Neighbours vote, so that compression's noise in some of a mark's pixels does not count.
     agreeing, voting = (
         cv2.boxFilter(mask.view(np.uint8), -1, (7, 7), normalize=False)
