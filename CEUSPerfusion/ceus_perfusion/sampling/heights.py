@@ -31,10 +31,17 @@ class Heights(NamedTuple):
         paired = present[:, 1:] & present[:, :-1]
         steps = np.diff(beyond) * paired
         return cls(
-            *(each.sum(axis=1) for each in (present, far, beyond)),
-            *(np.vecdot(*pair) for pair in ((far, far), (beyond, beyond), (far, beyond), (steps, steps))),
-            paired.sum(axis=1),
-            *(each[:, at_rest].sum(axis=1) for each in (present, far, beyond)),
+            samples=present.sum(axis=1),
+            far=far.sum(axis=1),
+            beyond=beyond.sum(axis=1),
+            far_squares=np.vecdot(far, far),
+            beyond_squares=np.vecdot(beyond, beyond),
+            products=np.vecdot(far, beyond),
+            step_squares=np.vecdot(steps, steps),
+            steps=paired.sum(axis=1),
+            rest_count=present[:, at_rest].sum(axis=1),
+            far_at_rest=far[:, at_rest].sum(axis=1),
+            beyond_at_rest=beyond[:, at_rest].sum(axis=1),
         )
 
     def fit(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -64,7 +64,7 @@ def _frame(path: Path, document: dict[str, Any]) -> int | None:
 
 
 def _painted(shapes: list[Shape], size: tuple[int, ...]) -> np.ndarray:
-    canvas = Image.new("1", size[::-1])
+    canvas = Image.new("1", list(size[::-1]))
     draw = ImageDraw.Draw(canvas)
     for shape in shapes:
         ink = 0 if shape["label"] in _ERASERS else 1
