@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import ceus_perfusion
 from ceus_perfusion import __version__
 from ceus_perfusion.cli import main
 from ceus_perfusion.cli.arguments import build_parser
@@ -48,6 +49,7 @@ def test_help_loads_no_numerical_library():
 
 def test_the_manual_names_every_setting_model_and_marker():
     manual = "".join(map(text, PAGES))
+    assert [name for name in ceus_perfusion.__all__ if name not in manual] == []
     assert [name for name in DESCRIPTIONS if f"`{option(name)}`" not in manual] == []
     assert [
         name for name in {*MODELS, *MARKERS} - {"baseline", "malignancy"} if f"`{name}`" not in text("methods.md")
@@ -65,6 +67,13 @@ def test_the_tutorials_commands_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert [main(arguments) for arguments in commands("tutorial.md")] == [0] * 11
     assert "simulated" in (tmp_path / "scored" / "report.html").read_text("utf-8")
+
+
+def test_the_notebook_runs(tmp_path):
+    script = ROOT / "examples" / "notebook.py"
+    done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert "probability" in done.stdout and (tmp_path / "ttp.png").is_file()
 
 
 def test_the_manuals_python_runs(tmp_path):

@@ -45,7 +45,7 @@ def in_threads[Item, Result](
     pool = ThreadPoolExecutor(max(threads, 1))
     progress(stage, 0.0)
     try:
-        with _libraries_on_one_thread():
+        with libraries_on_one_thread():
             for result in pool.map(work, items) if threads > 1 else map(work, items):
                 results.append(result)
                 progress(stage, len(results) / len(items))
@@ -70,8 +70,11 @@ def _cores() -> int:
 
 
 @contextmanager
-def _libraries_on_one_thread() -> Iterator[None]:
-    """BLAS's and OpenCV's own threads would fight ours. The last caller to leave gives them back."""
+def libraries_on_one_thread() -> Iterator[None]:
+    """BLAS's and OpenCV's own threads would fight ours, and change a sum's last digits with the number of cores.
+
+    The last caller to leave gives them back.
+    """
     global _callers
     with _lock:
         _callers += 1

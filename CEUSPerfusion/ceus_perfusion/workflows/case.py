@@ -192,11 +192,7 @@ def _lesions(
 
 
 def lesion_row(name: str, lesion: Lesion) -> dict[str, Any]:
-    trust: dict[str, Any] = {"status": None, "usable": True}
-    if lesion.tracked:
-        (hot_spot,) = lesion.tracked.fitted.marker_rows()
-        trust = {"status": hot_spot["status"], "usable": hot_spot["status"] in _USABLE}
-    return {"curve": name} | lesion.row() | trust
+    return {"curve": name} | lesion.row()
 
 
 def voxel_rows(name: str, curves: RoiCurves, maps: Maps, progress: Progress) -> Columns:

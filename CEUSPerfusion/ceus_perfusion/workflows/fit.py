@@ -13,6 +13,7 @@ from ..reading.cines.frames import digest_files
 from ..reading.tables.curves import Curves, read_curves
 from ..sampling.signal import echo_power, on_scale
 from ..settings import Settings
+from ..threads import libraries_on_one_thread
 from ..writing import common as common
 from . import fitting
 from .fitting import Episode, Fitted
@@ -29,6 +30,7 @@ class TableFit:
     warnings: list[str]
 
 
+@libraries_on_one_thread()
 def fit_file(table: Path, settings: Settings) -> TableFit:
     read = read_curves(table)
     scale, unit, curves = _on_scale(read, settings, table)

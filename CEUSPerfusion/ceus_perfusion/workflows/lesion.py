@@ -19,9 +19,10 @@ from ..reading.cine import Cine, Pane
 from ..reading.screen.twins import to_pane
 from ..sampling.signal import on_scale
 from ..settings import Settings
+from ..threads import libraries_on_one_thread
 from . import provenance
 from .analysis import Analysis
-from .hot_spot import Tracked, track_hot_spot
+from .hot_spot import HOT_SPOT, Tracked, track_hot_spot
 from .outlining import Outlines, lesion_panes
 from .window import window_s
 
@@ -49,12 +50,15 @@ class Lesion:
             simulated=self.analysis.simulated,
         )
         other_sizes = self.tracked.other_sizes if self.tracked else {}
-        return self.features.values | other_sizes | made_with
+        status = self.tracked.fitted.status(HOT_SPOT) if self.tracked else None
+        trust = {"status": None if status is None else int(status), "usable": status is None or status.is_usable}
+        return self.features.values | other_sizes | made_with | trust
 
     def unit(self, name: str) -> str:
         return FEATURES[name].unit.format(self.analysis.signal(self.settings).unit if self.tracked else "")
 
 
+@libraries_on_one_thread()
 def measure_lesion(
     analysis: Analysis, drawn: Mapping[str, np.ndarray], settings: Settings, progress: Progress = silent
 ) -> Lesion:

@@ -15,7 +15,7 @@ from ..kinetics.markers import MAIN_MARKERS
 from ..kinetics.status_codes import flagged
 from ..progress import Progress, silent
 from ..reading.screen.blocks import blocks
-from ..threads import in_threads
+from ..threads import in_threads, libraries_on_one_thread
 from . import fitting
 from .pixels import Pixels
 from .roi_curves import RoiCurves
@@ -60,6 +60,7 @@ class Maps:
         return self.pixels.curves[curve : curve + 1][0], fitted
 
 
+@libraries_on_one_thread()
 def compute_maps(curves: RoiCurves, progress: Progress = silent) -> Maps:
     analysis = curves.analysis
     settings = curves.settings

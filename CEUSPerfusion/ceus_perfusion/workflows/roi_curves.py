@@ -16,6 +16,7 @@ from ..motion import Alignment
 from ..progress import Progress, silent
 from ..sampling.series import Series
 from ..settings import Settings
+from ..threads import libraries_on_one_thread
 from . import fitting
 from .analysis import Analysis
 from .fitting import Fitted
@@ -93,6 +94,7 @@ class RoiCurves:
         return warnings
 
 
+@libraries_on_one_thread()
 def roi_curves(
     analysis: Analysis,
     rois: Mapping[str, np.ndarray],

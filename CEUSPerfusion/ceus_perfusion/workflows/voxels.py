@@ -6,6 +6,7 @@ from ..core.columns import Columns
 from ..kinetics.regions import curve_statistics
 from ..progress import Progress, silent
 from ..reading.tables.roles import PIXEL_PLACES
+from ..threads import libraries_on_one_thread
 from . import provenance
 from .pixels import Pixels
 from .roi_curves import RoiCurves
@@ -15,6 +16,7 @@ _MODELS = ("emg", "gamma-variate")
 _MARKERS = ("wash_in", "wash_out", "ttp", "tmsp", "auc", "msi")
 
 
+@libraries_on_one_thread()
 def voxel_table(curves: RoiCurves, progress: Progress = silent) -> Columns:
     analysis = curves.analysis
     settings = curves.settings
