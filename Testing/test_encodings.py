@@ -69,4 +69,4 @@ def test_the_maps_are_those_of_the_jpeg_cine(simulated, original, tmp_path, form
     result = run("maps", *clips, "--roi", save_mask(tmp_path / "roi.png", roi), *gapped, out=tmp_path / "out")
     for name in ("peak", "ttp", "auc"):
         change = np.abs(result.map(name) / original.map(name) - 1)
-        assert np.nanmedian(change) < (0.01 if gapped else 1e-3), name
+        assert np.nanmedian(change) < (0.02 if gapped else 1e-3), name

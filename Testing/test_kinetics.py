@@ -183,7 +183,7 @@ def test_a_clip_that_starts_after_the_arrival_is_known():
     curve = noisy("emg", 1, 0.5)[0]
     fits = [fit_curves(TIMES[start:], curve[start:], baseline="auto") for start in (0, 7, 14)]
     assert [fit.status for fit in fits] == [Status.GOOD, Status.GOOD, Status.NO_BASELINE]
-    assert [fit.markers["baseline"] for fit in fits] == pytest.approx([20, 20, 0], abs=0.5)
+    assert [fit.markers["baseline"] for fit in fits] == pytest.approx([20, 20, 0], abs=1.5)  # 3 noise SDs
 
 
 def test_the_published_gamma_variate_has_no_arrival():

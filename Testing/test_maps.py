@@ -43,11 +43,8 @@ def test_maps_match_the_truth_and_are_empty_outside_the_roi(simulated, mapped):
         "auc": 0.035,
     }.items():
         assert case.error(mapped, name) < tolerance, name
-        assert (
-            0.85
-            < np.mean((np.abs(mapped.map(name) - case.truth[name]) < 1.96 * mapped.map(f"{name}_se"))[case.core])
-            < 0.99
-        )
+        covered = np.abs(mapped.map(name) - case.truth[name]) < 1.96 * mapped.map(f"{name}_se")
+        assert 0.9 < np.mean(covered[case.core]) < 0.995, name
     np.testing.assert_array_equal(np.isfinite(mapped.map("status")), case.phantom.lesion(case.frame))
     assert np.mean(mapped.map("status")[case.core] == Status.GOOD) > 0.98
     assert (mapped.summary["units"]["wash_in"], mapped.summary["settings"]["model"]) == (
@@ -73,7 +70,9 @@ def test_regions_are_related_to_the_reference_and_to_each_other(simulated, mappe
         (roi.peak / reference.peak, roi.ttp - reference.ttp), rel=1e-4
     )
     assert roi.ttp_difference < -5
-    assert np.mean(mapped.map("pattern")[simulated().core] == 1) > 0.9
+    # The lesion ends 3.6 grey levels under the reference, where 4 count as a washout.
+    assert set(mapped.map("pattern")[simulated().core]) <= {1, 2}
+    assert np.median(mapped.map("pattern")[simulated().core]) == 1
     assert mapped.table("tic").roi_difference.max() > 80
     assert 0.7 < mapped.table("rim_core").peak_ratio[0] < 0.97
     assert mapped.table("heterogeneity").query("marker == 'peak'")["median"].item() == pytest.approx(
@@ -135,9 +134,11 @@ def test_time_zero_moves_times_and_nothing_else(simulated, mapped, tmp_path):
     np.testing.assert_array_equal(result.map("auc"), mapped.map("auc"))
 
 
-def test_a_late_start_counts_from_the_lowest_level_and_says_so(simulated, tmp_path):
+def test_a_late_start_counts_from_black_and_says_so(simulated, tmp_path):
     result = simulated().maps(tmp_path / "a", "--start", 10.5)
-    assert "starts after the arrival" in result.warnings and simulated().error(result, "peak") < 0.08
+    assert "starts after the arrival" in result.warnings
+    unseen_baseline = np.median((result.map("peak") - simulated().truth["peak"])[simulated().core])
+    assert unseen_baseline == pytest.approx(18, abs=2)
     assert simulated().error(simulated().maps(tmp_path / "b", "--start", 10.5, "--baseline", 18), "peak") < 0.05
 
 
@@ -166,7 +167,7 @@ def test_too_much_gain_is_flagged(simulated, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--end", 3], "oo few samples"),
+        (["--end", 0.5], "oo few samples"),
         (["--start", 500], "oo few samples"),
         (["--scale", "linear"], "--dynamic-range"),
         (["--interval", "soon"], "--interval"),

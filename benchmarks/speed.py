@@ -16,12 +16,17 @@ from PIL import Image
 
 from ceus_perfusion import read_cine
 from ceus_perfusion.settings import MODEL_NAMES
-from ceus_perfusion.simulation import Phantom, Scanner
+from ceus_perfusion.simulation import BubblePhantom, Phantom, Scanner
 from ceus_perfusion.threads import in_threads
 from ceus_perfusion.workflows.demo import simulate_cohort
 
 FOLDER = Path(sys.argv[1])
 HEADLINE, USUAL = Phantom(frames=900, shape=(512, 400), seed=31), Phantom(frames=900, seed=32)
+KINDS = {
+    "clean": HEADLINE,
+    "bubbles": BubblePhantom(frames=900, shape=(512, 400), spacing_mm=0.1, seed=33),
+    "deforming": BubblePhantom(frames=900, shape=(512, 400), spacing_mm=0.1, shear_px=24, seed=34),
+}
 # A child's peak memory starts from its parent's, so a small process stands between.
 MEASURE = (
     "import resource, subprocess, sys, time; start = time.perf_counter(); "
@@ -52,30 +57,31 @@ def timed(label, *arguments, out=None, runs=3):
 
 
 def headline():
-    path = cine("headline", HEADLINE)
-    timed("maps, 900 frames, whole 512 x 400 pane", "maps", path, out="maps", runs=5)
+    for kind, phantom in KINDS.items():
+        timed(f"maps, whole 512 x 400 pane, {kind}", "maps", cine(kind, phantom), out="maps")
+    path = cine("clean", HEADLINE)
     frames, started = read_cine(path).frames, time.perf_counter()
     in_threads(lambda first: sum(1 for _ in frames.stream(range(first, first + 60))), range(0, 900, 60))
     print(f"{'  decoding alone':44}{time.perf_counter() - started:7.2f} s")
-    for model in MODEL_NAMES[1:5]:
+    for model in (name for name in MODEL_NAMES[1:] if name != "replenishment"):
         timed(f"  --model {model}", "maps", path, "--model", model, out="maps", runs=1)
-    for frames, flashes_s in ((300, (5,)), (900, (20, 55))):
-        flashed = cine(f"flashed{frames}", replace(HEADLINE, frames=frames, flashes_s=flashes_s))
-        for model in ("emg", "replenishment"):
-            timed(f"{frames} frames with flashes, {model}", "maps", flashed, "--model", model, out="maps")
+    flashed = cine("flashed", replace(HEADLINE, flashes_s=(20, 55)))
+    timed("  two flashes, replenishment", "maps", flashed, "--model", "replenishment", out="maps", runs=1)
 
 
 def published():
     from published import published_maps
 
-    path = cine("headline", HEADLINE)
-    frame, started = read_cine(path).reference_frame, time.perf_counter()
-    published_maps(path, frame, np.ones(HEADLINE.shape, bool))
-    print(f"{'the published pipeline':44}{time.perf_counter() - started:7.2f} s")
+    for kind, phantom in KINDS.items():
+        path = cine(kind, phantom)
+        frame = read_cine(path).reference_frame
+        started = time.perf_counter()
+        published_maps(path, frame, np.ones(phantom.shape, bool))
+        print(f"{f'the published pipeline, {kind}':44}{time.perf_counter() - started:7.2f} s", flush=True)
 
 
 def commands():
-    path = cine("headline", HEADLINE)
+    path = cine("clean", HEADLINE)
     timed("--help", "--help")
     timed("info", "info", path)
     timed("demo", "demo", out="demo")

@@ -33,4 +33,5 @@ print(cohort.markers.groupby("label")[["peak", "ttp"]].median())
 # %% Validate a classifier, and score a case that is in memory.
 training = ceus.train_model(cohort.lesions, "lesion")
 print(training.metrics.head())
-print(ceus.predict(training.model, ceus.measure_lesion(cine, scribbles=Path("simulated", first.scribbles))).predictions)
+case = ceus.measure_lesion(cine, scribbles=Path("simulated", first.scribbles))
+print(ceus.predict(training.model, case).predictions.iloc[0])

@@ -5,7 +5,7 @@ from typing import Any
 
 from .errors import InputError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 SIMULATOR = "CEUSPerfusion simulator"  # the Manufacturer of simulated cines, whose results are marked
 # Raised whenever the same cine and settings give other numbers. Results of different methods are never mixed.
 METHOD_VERSION = 2
