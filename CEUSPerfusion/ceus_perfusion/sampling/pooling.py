@@ -31,6 +31,7 @@ _LEAST_CELLS = 36
 _VOXELS_PER_CELL = 3.5
 _CELLS_IN_VOLUME = (20_000, 300_000)
 _MOST_VOXELS_FITTED = 2**21
+_MOST_VALUES = 64_000_000  # cells times samples, which the time of pooling and fitting grows with
 _LEAST_CELLS_ACROSS = 12
 _TOO_CLEAN_FOR_GRAINS = 20.0  # the bright tissue's signal over its noise; beyond, cells are smaller than a grain
 _CLEAN = 40.0  # where nine cells in ten exceed that ratio, nothing is pooled
@@ -175,7 +176,7 @@ def _cells(series: Series, sides_px: np.ndarray) -> Cells:
     sides = np.maximum(np.minimum(np.rint(sides_px), np.array(shape) // _LEAST_CELLS_ACROSS), 1)
     sides = np.where(np.isinf(sides_px), shape, sides)
     most_cells = np.clip(series.region.size / _VOXELS_PER_CELL, *_CELLS_IN_VOLUME) if len(shape) == 3 else np.inf
-    return _coarsened(shape, sides, most_cells)
+    return _coarsened(shape, sides, min(most_cells, max(_MOST_VALUES / len(series.rows), _CELLS_IN_VOLUME[0])))
 
 
 def _coarsened(shape: tuple[int, ...], sides: np.ndarray, most_cells: float) -> Cells:
