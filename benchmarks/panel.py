@@ -1,6 +1,6 @@
 """How quickly the panel answers, and how long the window ever freezes. In desktop Slicer:
 
-Slicer --additional-module-paths CEUSPerfusion --python-script benchmarks/panel.py FOLDER/headline.dcm   # from speed.py
+Slicer --additional-module-paths CEUSPerfusion --python-script benchmarks/panel.py FOLDER/clean.dcm   # from speed.py
 """
 
 import sys

@@ -1,7 +1,7 @@
 """The built-in models. Each is one entry here; docs/methods.md gives them in their usual parameters.
 
 A ``Bolus`` is quick, and has one shape parameter. A ``CurveModel`` is any formula.
-The bolus models are reviewed by Strouthos et al. 2010, doi:10.1109/TUFFC.2010.1550.
+The bolus models are reviewed by Strouthos et al. 2010.
 """
 
 import numpy as np

@@ -34,7 +34,6 @@ class MapIn3D:
         with slicer.util.NodeModify(shown):
             shown.SetActiveScalar("value", vtk.vtkAssignAttribute.CELL_DATA)
             shown.SetAndObserveColorNodeID(volume.GetDisplayNode().GetColorNodeID())
-            shown.SetScalarRangeFlag(shown.UseManualScalarRange)
             shown.SetScalarRange(*display.range_of(volume))
         if is_new:
             views.look_into(volume, self._model.GetPolyData().GetBounds())
@@ -47,6 +46,9 @@ def _new_model() -> Any:
     for node in (model, shown):
         node.SaveWithSceneOff()
     model.HideFromEditorsOn()
+    # Before it has values, the data's own range is none, and VTK logs an error.
+    shown.SetScalarRangeFlag(shown.UseManualScalarRange)
+    shown.SetScalarRange(0, 1)
     shown.SetScalarVisibility(True)
     shown.SetBackfaceCulling(False)
     shown.SetAmbient(0.5)  # so that a face's colour depends little on its direction

@@ -1,6 +1,6 @@
 """Fits many curves through a few: each is a template that is scaled, delayed, stretched and tilted a little.
 
-This is a shape-invariant model (Lawton, Sylvestre and Maggio 1972, doi:10.1080/00401706.1972.10488945). Curves of a
+This is a shape-invariant model (Lawton, Sylvestre and Maggio 1972). Curves of a
 like shape share their fine structure, which none of them shows above its own noise, and each costs one linear fit.
 """
 
