@@ -10,7 +10,7 @@ from ..core.columns import as_columns
 from ..progress import Progress, silent
 from ..reading import read_cine
 from ..settings import DEFAULTS, Settings
-from ..simulation import DEMO, Phantom, Scanner
+from ..simulation import DEMO, Phantom, Scanner, liver_phantom
 from ..simulation.volume_phantom import VolumePhantom
 from ..threads import in_threads
 from .folder import Staged, result_folder
@@ -36,6 +36,15 @@ def write_volume_demo(folder: Path, settings: Settings = DEFAULTS, progress: Pro
         for name, mask in (("roi", phantom.tumour(frame)), ("reference", phantom.normal_tissue(frame))):
             write_on_grid(staged.path(f"{name}.nrrd"), mask.astype(np.uint8), phantom.grid, frame)
     return folder / "contrast.nrrd", folder / "b_mode.nrrd", folder / "roi.nrrd"
+
+
+def write_liver_demo(folder: Path, lesion: str, progress: Progress = silent) -> str:
+    """An exam of an ``hcc``, ``fnh`` or ``metastasis``. Returns the command that maps it."""
+    phantom = liver_phantom(lesion, shape=(192, 192), spacing_mm=0.2)
+    with result_folder(folder, "demo", {"simulated": True}) as staged:
+        _write_case(Scanner(phantom, tinted=True), staged, "", DEFAULTS, progress)
+    masks = f"--roi {folder / 'roi.nrrd'} --reference-roi {folder / 'reference.nrrd'}"
+    return f"ceus-perfusion maps {folder / 'cine.dcm'} {masks} --dynamic-range {phantom.dynamic_range:g} --out DIR"
 
 
 def write_sample(folder: Path, progress: Progress = silent) -> Path:
