@@ -6,6 +6,7 @@ import re
 import runpy
 import shutil
 import sys
+import zipfile
 from pathlib import Path
 
 import cv2
@@ -13,10 +14,11 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from ceus_perfusion import cli, read_cine
+from ceus_perfusion import InputError, cli, read_cine
 from ceus_perfusion.cli import main
 from ceus_perfusion.reading.masks.rois import read_mask
 from ceus_perfusion.requirements import constraints, installed_versions, unmet_requirements
+from ceus_perfusion.scene import CEUSPerfusionLogic
 
 ROOT = Path(__file__).resolve().parents[1]
 CURVES = ROOT / "Testing" / "released" / "fit" / "curves.csv"
@@ -96,3 +98,19 @@ def test_a_video_and_its_masks_are_read_below_a_folder_of_any_name(tmp_path):
     assert cine.frames.count == len(frames)
     for path in folder.glob("m.*"):
         np.testing.assert_array_equal(read_mask(path, cine, cine.contrast).union, mask)
+
+
+def test_a_scene_of_any_name_reopens_and_a_file_that_is_no_scene_leaves_it_be(tmp_path):
+    logic = CEUSPerfusionLogic()
+    name = "M\u00fcller \u5f71\u50cf"
+    logic.open_scene(ROOT / "Testing" / "released" / "scene.mrb")[0].rename(name)
+    logic.save_scene(tmp_path / "scene.mrb")
+    saved = (tmp_path / "scene.mrb").rename(tmp_path / f"{name}.mrb")
+    (tmp_path / "cut.mrb").write_bytes(saved.read_bytes()[:5000])
+    zipfile.ZipFile(tmp_path / "empty.mrb", "w").close()
+    study = logic.open_scene(saved)[0]
+    assert study.name == name and list(logic.rois(study)) and logic.compute_maps(study)
+    for file, cause in (("cut", "whole .mrb"), ("empty", "holds no scene"), ("absent", "No such file")):
+        with pytest.raises(InputError, match=cause):
+            logic.open_scene(tmp_path / f"{file}.mrb")
+    assert len(logic.studies()) == 2

@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal, assert_equal
 
 from ceus_perfusion import InputError
 from ceus_perfusion.scene import CEUSPerfusionLogic, display, drawing, inputs, nodes, segments, tables
+from ceus_perfusion.scene.bundle import open_bundle
 from ceus_perfusion.scene.history import History
 from ceus_perfusion.scene.nodes import Kind
 from ceus_perfusion.scene.results import Result
@@ -117,8 +118,8 @@ def test_a_released_scene_opens_whole_and_says_which_results_are_of_the_old_meth
     assert np.nanmedian(values(first.get("map ttp"))) == pytest.approx(np.nanmedian(expected["ttp 0"]), abs=0.7)
 
 
-def test_a_released_study_without_its_frames_does_not_keep_the_other_from_opening(logic, tmp_path):
-    logic._host.application.OpenSlicerDataBundle(str(RELEASED / "scene.mrb"), str(tmp_path))
+def test_a_released_study_without_its_frames_does_not_keep_the_other_from_opening(logic):
+    open_bundle(logic.scene, RELEASED / "scene.mrb")
     logic.scene.RemoveNode(logic.scene.GetFirstNodeByName("CEUS scanned area"))
     first, second = logic.studies()
     assert list(logic.rois(second)) == ["ROI 1", "ROI 2"]

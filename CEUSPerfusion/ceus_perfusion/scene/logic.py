@@ -4,7 +4,6 @@ The work is in the parts that it calls. Their long jobs are ``Steps``, which thi
 panel under Qt's event loop.
 """
 
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +16,7 @@ from ..progress import Progress, silent
 from ..settings import Settings
 from ..workflows.fit import TableFit
 from ..workflows.roi_curves import RoiCurves
-from . import cohorts, configuring, drawing, inputs, lesion, loading, nodes, perfusion, playback, segments
+from . import bundle, cohorts, configuring, drawing, inputs, lesion, loading, nodes, perfusion, playback, segments
 from .host import Host
 from .loading import Loader, Paths
 from .segments import Role
@@ -75,10 +74,7 @@ class CEUSPerfusionLogic:
 
     def open_scene(self, path: PathLike) -> list[Study]:
         """Replace the scene by a saved .mrb."""
-        path = Path(path).absolute()
-        with tempfile.TemporaryDirectory() as folder:
-            if not (path.is_file() and self._host.application.OpenSlicerDataBundle(str(path), folder)):
-                raise InputError(f"{path} cannot be opened as a scene. Give an .mrb file.")
+        bundle.open_bundle(self.scene, Path(path))
         return self.studies()
 
     # Correcting:
