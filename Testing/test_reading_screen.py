@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib import font_manager
+from PIL import Image, ImageDraw, ImageFont
 from scanner_files import region, write_dicom
 from screens import AMBER, Screen, random_screen
 
@@ -153,6 +155,12 @@ def test_real_stills_keep_their_tissue(real_data):
         assert cine.scanned[cine.grey(0) > 8].mean() > 0.99, path.name
 
 
+def test_real_screens_keep_their_tissue(real_data):
+    for path in (real_data / "dicom").glob("*.dcm"):
+        cine = read_cine(path)
+        assert all(pane.crop(cine.scanned).mean() > 0.25 for pane in cine.panes), path.name
+
+
 def test_the_philips_bar_brings_the_phantoms_closer_to_qlab(real_data):
     decibels = []
     for name in ("high", "low"):
@@ -228,7 +236,9 @@ def test_the_philips_screen_keeps_its_tissue_and_none_of_its_text(gains, real_da
     assert contrast.crop(cine.scanned).mean() > 0.99 and b_mode.crop(cine.scanned).mean() > 0.99
     assert cine.scanned.sum() == contrast.crop(cine.scanned).sum() + b_mode.crop(cine.scanned).sum()
     depth_label = Box(452, 702, 40, 16)  # it lies half on the tissue
-    assert not depth_label.crop(cine.scanned & (frames.min(axis=(0, 3)) > 230)).any()
+    assert not depth_label.crop(cine.scanned & (screen.min(axis=2) > 230)).any()
+    for letter in (Box(93, 154, 8, 10), Box(560, 154, 8, 10), Box(504, 695, 10, 12), Box(949, 695, 10, 12)):
+        assert not letter.crop(cine.scanned).any()
 
 
 @pytest.mark.parametrize("gain", [np.arange(24) > 10, -1 * (np.arange(24) > 10), np.linspace(0, 1, 24)])
@@ -246,3 +256,31 @@ def test_a_bold_mark_on_the_tissue_is_an_overlay():
     mark = (abs(ROWS - 32) < 2) & (abs(COLUMNS - 48) < 20) | (abs(ROWS - 32) < 15) & (abs(COLUMNS - 48) < 2)
     tissue = 20 + 120 * BOLUS + np.random.default_rng(0).normal(0, 4, (len(BOLUS), 64, 96))
     assert described(np.where(mark, 255, tissue)).overlay[mark].all()
+
+
+@pytest.mark.parametrize(("ink", "size", "shown"), [
+    ("white", 14, slice(None)), ("lime", 18, slice(None)), ("yellow", 16, slice(9, None)), ("white", 18, slice(5, 6)),
+])  # fmt: skip
+def test_a_name_typed_on_the_tissue_is_blanked_and_moves_no_reference_frame(ink, size, shown):
+    screen = Screen(calipers=True)
+    is_still = shown.stop is not None
+    plain = screen.frames[shown] if is_still else screen.frames
+    letters = Image.new("L", screen.size[::-1])
+    font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), size)
+    for box in screen.boxes:
+        ImageDraw.Draw(letters).text((box.x + 30, box.y + 105), "MILLER Ann", 255, font)
+    typed = screen.frames.copy()
+    for frame in typed[shown]:
+        frame[:] = Image.composite(Image.new("RGB", letters.size, ink), Image.fromarray(frame), letters)
+    before, cine = described(plain), described(typed[shown] if is_still else typed)
+    assert not cine.scanned[np.asarray(letters) > 0].any() and cine.scanned[screen.marks].all()
+    assert cine.scanned[screen.tissue].mean() > 0.85 and cine.reference_frame == before.reference_frame
+    assert "Writing lies on the tissue" in cine.warnings[-1] and not before.warnings
+
+
+@pytest.mark.parametrize("grain_px", [(0.7, 0.7), (1, 1), (1, 2), (1.5, 1.5)])
+@pytest.mark.parametrize("level", [120, 180, 240])
+def test_coarse_saturated_speckle_holds_no_words(grain_px, level):
+    noise = np.random.default_rng(level).normal(size=(300, 300))
+    speckle = cv2.GaussianBlur(noise, (0, 0), grain_px[0], sigmaY=grain_px[1])
+    assert described([level + 70 * speckle / speckle.std()]).scanned.all()

@@ -119,11 +119,11 @@ def _dicom_plugin() -> type:
             return [loadable for files in ultrasound for loadable in self._examine(files)]
 
         def _examine(self, files: Sequence[str]) -> list[Any]:
-            from .dicom_series import injections, read_clip
+            from .dicom_series import contrast_injections, injections, read_clip
 
             clips = list(filter(None, map(read_clip, files)))
             cines = [clip for clip in clips if clip.is_cine]
-            sure = injections([clip for clip in cines if clip.is_contrast_cine])
+            sure = contrast_injections(cines)
             loadables = [
                 loadable_of(paths, _("CEUS injection {number}").format(number=number), _SURE)
                 for number, paths in enumerate(sure, 1)

@@ -16,8 +16,9 @@ from ..cine import Cine, Frames, Pane, Spacing, VolumePane
 from ..levels import holds_ybr
 from ..limits import not_a_plane
 from ..screen.analysis import analyse_screen
+from ..screen.annotations import find_words
 from ..screen.panes import Layout, find_panes
-from ..screen.scanned import find_overlay, find_scanned
+from ..screen.scanned import find_edge_letters, find_overlay, find_scanned
 from ..volumes.frames import VolumeFrames
 from ..volumes.pyramid import find_pyramid
 from .frames import ArrayFrames, Clip, spacing_of
@@ -118,8 +119,9 @@ def describe_clip(clip: Clip, settings: Settings, progress: Progress) -> Cine:
     warnings = (*clip.warnings, *frames.warnings, *found.warnings, *times_warnings)
     progress("Reading", 1.0)
     read_with = settings.of(ReadSettings)
+    scanned = found.scanned & ~found.written_over  # only now, or it might move the reference frame
     return Cine(
-        frames, times_s, found.panes, reference, found.scanned, found.overlay, sources, warnings, clip.name, read_with
+        frames, times_s, found.panes, reference, scanned, found.overlay, sources, warnings, clip.name, read_with
     )
 
 
@@ -146,6 +148,7 @@ class _Found(NamedTuple):
     overlay: np.ndarray
     sources: dict[str, str]
     warnings: Sequence[str] = ()
+    written_over: np.ndarray | np.bool = np.False_  # within the scanned area
 
 
 def _screen(clip: Clip, sample: list[np.ndarray], indices: list[int], settings: Settings) -> _Found:
@@ -163,7 +166,11 @@ def _screen(clip: Clip, sample: list[np.ndarray], indices: list[int], settings: 
             "The picture's black is blue-green, as when YCbCr is saved as RGB. Its levels are then wrong: "
             "read the DICOM file that it was made from."
         )
-    return _Found(panes, scanned, find_overlay(screen, scanned), sources, warnings)
+    words = find_words(sample, colours, scanned)
+    if words.any():
+        warnings.append(f"Writing lies on the tissue, and {words.sum():,} pixels under it are left out.")
+    written_over = words | find_edge_letters(screen, scanned)
+    return _Found(panes, scanned, find_overlay(screen, scanned & ~written_over), sources, warnings, written_over)
 
 
 def _volume(clip: Clip, sample: list[np.ndarray], settings: Settings) -> _Found:

@@ -43,11 +43,11 @@ def find_writing(
     return writing
 
 
-def find_strokes_on_tissue(low: np.ndarray, ink: int) -> np.ndarray:
-    """Thin, hard-edged strokes as bright as the screen's other writing. ``low`` is each pixel's darkest level."""
-    is_ink = low >= ink - ink // 8
-    strokes = is_ink & (morphed(low, cv2.MORPH_TOPHAT, STROKE_PX) > _LETTER_STEP)
-    is_hard = strokes & (sideways_steps(low) > ink // 2)  # an echo that saturates fades out on either side
+def find_strokes_on_tissue(image: np.ndarray, ink: int) -> np.ndarray:
+    """Thin, hard-edged strokes as bright as the screen's other writing."""
+    is_ink = image >= ink - ink // 8
+    strokes = is_ink & (morphed(image, cv2.MORPH_TOPHAT, STROKE_PX) > _LETTER_STEP)
+    is_hard = strokes & (sideways_steps(image) > ink // 2)  # an echo that saturates fades out on either side
     near_hard = count_nearby(is_hard, STROKE_PX, _LETTER_PX)
     return strokes & (near_hard >= STROKE_PX) & (3 * near_hard > count_nearby(is_ink, STROKE_PX, _LETTER_PX))
 

@@ -9,8 +9,20 @@ import numpy as np
 
 from ..cine import Box, Pane
 from .analysis import Screen
+from .annotations import find_stems
 from .lettering import BRIGHT_INK, STROKE_PX, find_strokes_on_tissue, words
-from .morphology import bounding, convex_hull, count_nearby, dilated, filled, morphed, outline, painted, pieces
+from .morphology import (
+    bounding,
+    contours,
+    convex_hull,
+    count_nearby,
+    dilated,
+    filled,
+    morphed,
+    outline,
+    painted,
+    pieces,
+)
 from .speckle import are_many
 
 _MARGIN_PX = 7  # kept clear around writing, for its soft edges and compression's ripples
@@ -127,14 +139,47 @@ def _grown(box: Box, lit: np.ndarray, marks: np.ndarray) -> Box:
 
 def _writing_across_the_edge(screen: Screen, scanned: np.ndarray) -> np.ndarray:
     """A label, such as the depth, may lie partly on the tissue."""
-    is_written = screen.marks & ~scanned & (screen.low > BRIGHT_INK)
+    is_written = _bright_writing(screen, scanned)
     touches = is_written & dilated(scanned, STROKE_PX)
     if is_written.sum() < _FEW_MARKS_PX or not touches.any():
         return np.zeros_like(scanned)
-    strokes = find_strokes_on_tissue(screen.low, int(np.quantile(screen.low[is_written], 0.9)))
-    near_edge = dilated(~filled(scanned), 2 * _EDGE_BAND_PX)
-    labels = pieces(dilated(strokes & near_edge, 2 * STROKE_PX))[0]  # as blocks, or the blank would spell it
+    strokes = _strokes_near_the_edge(screen, scanned, is_written)
+    labels = pieces(dilated(strokes, 2 * STROKE_PX))[0]  # as blocks, or the blank would spell it
     return np.isin(labels, np.unique(labels[touches & strokes]))
+
+
+def find_edge_letters(screen: Screen, scanned: np.ndarray) -> np.ndarray:
+    """Scanners put single letters just inside the picture's edge, such as the one that shows the probe's side."""
+    found = np.zeros_like(scanned)
+    is_written = _bright_writing(screen, scanned)
+    if is_written.sum() < _FEW_MARKS_PX:
+        return found
+    strokes = _strokes_near_the_edge(screen, scanned, is_written) & scanned
+    shapes = [Box(*cv2.boundingRect(contour)) for contour in contours(strokes)]
+    letters = [box for box in shapes if box.width >= STROKE_PX]  # no line, nor a ruler's tick
+    # A letter in another ink is known by its stem. The edge itself would pass for one.
+    band = _near_the_edge(scanned) & ~dilated(~scanned, STROKE_PX)
+    stems = find_stems(screen.low, band) + find_stems(screen.high, band)
+    letters += [replace(stem.box, width=stem.box.height) for stem in stems]
+    for box in letters:
+        if STROKE_PX < box.height <= _EDGE_BAND_PX and box.width <= _EDGE_BAND_PX:
+            box.crop(found)[:] = True
+    return dilated(found, _MARGIN_PX)
+
+
+def _bright_writing(screen: Screen, scanned: np.ndarray) -> np.ndarray:
+    return screen.marks & ~scanned & (screen.low > BRIGHT_INK)
+
+
+def _near_the_edge(scanned: np.ndarray) -> np.ndarray:
+    outside = np.pad(~filled(scanned), 1, constant_values=True)  # the frame's own edge is one too
+    return dilated(outside, 2 * _EDGE_BAND_PX)[1:-1, 1:-1]
+
+
+def _strokes_near_the_edge(screen: Screen, scanned: np.ndarray, is_written: np.ndarray) -> np.ndarray:
+    ink = int(np.quantile(screen.low[is_written], 0.9))
+    always, ever = (find_strokes_on_tissue(image, ink) for image in (screen.low, screen.high))
+    return (always | ever) & _near_the_edge(scanned)
 
 
 def find_overlay(screen: Screen, scanned: np.ndarray) -> np.ndarray:
