@@ -5,7 +5,6 @@ import pytest
 from dicom_series import write_series
 
 from ceus_perfusion.panel.dicom_series import injections, read_clip
-from ceus_perfusion.panel.map_legend import round_ticks
 from ceus_perfusion.panel.wording import in_panel_words
 from ceus_perfusion.simulation import Phantom, Scanner
 
@@ -49,8 +48,3 @@ def test_messages_name_controls_and_leave_paths_alone():
         "/a/--fps/x.dcm holds no timing. Give “Frame rate” or “Frame times”, or choose another folder. "
         "“Out-of-plane frames”."
     )
-
-
-def test_a_legends_ticks_are_round():
-    assert round_ticks(12.11, 20.78).tolist() == [14, 16, 18, 20]
-    assert [f"{tick:g}" for tick in round_ticks(-0.25, 0.12)] == ["-0.2", "-0.1", "0", "0.1"]

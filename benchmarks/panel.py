@@ -27,7 +27,7 @@ def timed(label, panel, action):
         return slot
 
     session = panel.session
-    for timer, call in ((panel.runner._timer, panel.runner._tick), (session._settling, session._follow_edits)):
+    for timer, call in ((panel.runner._timer, panel.runner._tick), (session._settling, session._on_settled)):
         timer.disconnect("timeout()")
         timer.connect("timeout()", measured(call))
     started_s = time.perf_counter()

@@ -20,15 +20,25 @@ def add_to(commands: Any) -> None:
         metavar="N",
         help="simulate a therapy trial of N patients an arm, and its manifest",
     )
+    instead.add_argument(
+        "--liver",
+        choices=("hcc", "fnh", "metastasis"),
+        help="simulate a liver exam of five minutes with such a lesion, and its masks",
+    )
 
 
 def _demo(arguments: Namespace) -> int:
     from ..api.maps import perfusion_maps
-    from ..writing.demo_folder import write_demo, write_volume_demo
+    from ..writing.demo_folder import write_demo, write_liver_demo, write_volume_demo
     from ..writing.folder import SUMMARY, check_own_folder, replacing_other_input
 
     if arguments.cases is not None or arguments.trial is not None:
         return _cohort(arguments)
+    if arguments.liver:
+        with progress_bar() as progress:
+            next_step = write_liver_demo(arguments.out, arguments.liver, progress)
+        print(f"Done. Next: {next_step}")
+        return 0
     settings = settings_in(arguments)
     check_own_folder(arguments.out, "maps")
     is_rerun = (arguments.out / "input" / SUMMARY).is_file()  # an earlier demo's cine may differ from this one

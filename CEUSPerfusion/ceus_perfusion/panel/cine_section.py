@@ -5,7 +5,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from ..reading import Cine
-from ..scene import configuring
+from ..scene import Study, configuring, panes
 from ..scene.steps import Steps
 from .controls import narrow
 from .section import Section
@@ -56,6 +56,7 @@ class CineSection(Section):
         self._sequences = narrow(slicer.qMRMLNodeComboBox())
         self._sequences.nodeTypes = ["vtkMRMLSequenceNode"]
         self._sequences.addEnabled = self._sequences.removeEnabled = False
+        self._sequences.noneEnabled = True  # or it would offer the study's own
         self._sequences.toolTip = _("A sequence of 2D images or of volumes that is already in the scene")
         self._sequences.setMRMLScene(slicer.mrmlScene)
         self._sequences.connect("currentNodeChanged(bool)", session.changed_soon)
@@ -75,8 +76,15 @@ class CineSection(Section):
             self.bring_forward()
             qt.QTimer.singleShot(0, self._controls[name].widget.setFocus)
 
+    def refresh(self) -> None:
+        """An empty field shows what was found in the cine."""
+        super().refresh()
+        found = _found_in(self.study) if self.session.study else {}
+        for name, control in self._controls.items():
+            control.widget.placeholderText = found.get(name, "")
+
     def _a_sequence(self) -> str:
-        return "" if self._sequences.currentNode() else _("load a sequence into the scene")
+        return "" if self._sequences.currentNode() else _("choose a sequence of the scene")
 
     def _open_b_mode(self) -> Steps[None]:
         if path := self.ask_file(_("B-mode series"), "*"):
@@ -85,6 +93,19 @@ class CineSection(Section):
     def _open_times(self) -> Steps[None]:
         if path := self.ask_file(_("Frame times"), "*.csv *.xlsx *.txt"):
             yield from self.configure(times=path)
+
+
+def _found_in(study: Study) -> dict[str, str]:
+    cine = study.cine
+    unknown = _("not in the file: type it")
+    rate = panes.frame_rate(cine)
+    pane = study.drawing_pane
+    return {
+        "fps": f"{rate:.4g}" if rate else unknown,
+        "spacing": " ".join(f"{side:.4g}" for side in pane.spacing_mm or ()) or unknown,
+        "contrast_pane": _("left, right, top or bottom") if pane.role == "unknown" else _("as shown"),
+        "reference_frame": str(cine.reference_frame),
+    }
 
 
 def _first_unknown(cine: Cine) -> str | None:

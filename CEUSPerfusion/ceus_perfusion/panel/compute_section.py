@@ -5,7 +5,7 @@ import html
 import qt
 from slicer.i18n import tr as _
 
-from ..scene import perfusion, results
+from ..scene import perfusion, results, segments
 from ..scene.results import Result
 from ..scene.segments import Role
 from ..scene.steps import Steps
@@ -18,7 +18,7 @@ from .wording import in_panel_words
 # Legible on Slicer's light and dark themes.
 _WARNING = "#c2610c"
 _ERROR = "#d03020"
-_MESSAGE_LINES = 3
+_MESSAGE_LINES = 4
 
 
 class ComputeSection(Section):
@@ -80,7 +80,10 @@ class ComputeSection(Section):
         if session.stale:
             words = _("The drawings or settings have changed since these were computed: the {results}.")
             lines.append((words.format(results=_(", the ").join(map(_, session.stale))), _WARNING))
-        return lines + [(warning, _WARNING) for warning in (session.study.warnings if session.study else [])]
+        warnings = session.study.warnings if session.study else []
+        if len(warnings) > 1:  # the box may show only the first
+            warnings = [f"{number}/{len(warnings)}: {warning}" for number, warning in enumerate(warnings, 1)]
+        return lines + [(warning, _WARNING) for warning in warnings]
 
     def _next_step(self) -> str:
         session = self.session
@@ -88,9 +91,37 @@ class ComputeSection(Section):
             return _("Loading...") if session.is_loading else _("Open a cine, drop one on the window, or click Sample.")
         if session.missing_from_cine and not self.study.cine.is_still:
             return _("Under Cine, {missing}.").format(missing=session.missing_from_cine)
-        if Result.MAPS in results.provenances(self.study) or session.drawn - {Role.REFERENCE}:
+        return self._next_drawing() or self._next_result()
+
+    def _next_drawing(self) -> str:
+        study = self.study
+        begun = {segment.role for segment in segments.segments_of(study)}
+        empty = begun - self.session.drawn
+        has_lesion = self.session.drawn - {Role.REFERENCE} or Result.MAPS in results.provenances(study)
+        if study.cine.is_volume:
+            return _("Click Draw in Segment Editor, or Load mask.") if empty or not has_lesion else ""
+        if Role.REFERENCE in empty:
+            return _("Drag around normal tissue at the lesion's depth.")
+        if Role.INSIDE in empty:
+            return _("Paint a stroke inside the lesion.")
+        if Role.OUTSIDE in empty:
+            return _("Paint a ring around the lesion, clear of it.")
+        if Role.INSIDE in begun and Role.OUTSIDE not in begun:
+            return _("Click Outside, and paint a ring around the lesion.")
+        return "" if has_lesion else _("Drag once around the lesion, in any view.")
+
+    def _next_result(self) -> str:
+        computed = results.provenances(self.study).keys()
+        if Result.MAPS in computed:
+            is_quiet = self.study.maps and not self.study.warnings
+            return _("Hover over a map for a pixel's curve. The maps follow your edits.") if is_quiet else ""
+        if computed - {Result.CURVES}:
             return ""
-        return _("Drag once around the lesion, in either pane.")
+        if self.study.cine.is_still or Role.INSIDE in self.session.drawn:
+            return _("Under Lesion, click Measure.")
+        if self.study.settings.dynamic_range is None:
+            return _("Type the dynamic range if you know it, and click Compute maps.")
+        return _("Click Compute maps.")
 
     def _compute(self) -> Steps[None]:
         yield from perfusion.compute_maps(self.study)

@@ -24,6 +24,7 @@ from .tools import Tool
 _STROKE_COLOUR = (255, 255, 0)
 _SHAPES = (Tool.LASSO, Tool.ELLIPSE, Tool.POLYGON)
 _BRUSH_PX = 6
+_TOOL_IN_HAND = "QToolButton:checked { background: palette(highlight); color: palette(highlighted-text); border: none }"
 
 
 class DrawSection(Section):
@@ -54,6 +55,7 @@ class DrawSection(Section):
             button.text = button.objectName = tool.title
             button.toolTip = tool.tip
             button.checkable = True
+            button.styleSheet = _TOOL_IN_HAND
             button.connect("clicked(bool)", lambda is_down, tool=tool: self.take(tool if is_down else None))
             line.addWidget(button, len(tool.title) + 2)
         self._brush = qt.QSpinBox()
@@ -115,7 +117,7 @@ class DrawSection(Section):
         elif self._is_volume:
             self.take(None)
         elif not self.session.drawn:
-            self.take(self._tool if self._tool in _SHAPES else Tool.LASSO)
+            self.take(Tool.LASSO)
         else:
             self.take(self._tool)
 
@@ -314,6 +316,8 @@ class DrawSection(Section):
             mask = tools.mask_of(study, tool, ras, brush_px)
             if mask.any():
                 yield from tools.paint(study, tool, self._edited(), mask, drawn_on)
+            elif np.ptp(ras, axis=0).any():  # and not a mere click, which chooses a map view
+                self.session.notice = _("That enclosed no pixel. {tool}: {tip}").format(tool=tool.title, tip=tool.tip)
 
         def apply() -> Steps[None]:
             if self.session.study is not study:  # another was chosen while this waited

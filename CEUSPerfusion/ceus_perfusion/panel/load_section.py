@@ -124,5 +124,6 @@ def _summary(cine: Cine) -> str:
         facts.append(_("no times"))
     spacing_mm = cine.panes[-1].spacing_mm
     sides = " x ".join(dict.fromkeys(f"{side:.3g}" for side in spacing_mm or ()))
-    facts.append(_("pixels of {sides} mm").format(sides=sides) if sides else _("no pixel size"))
+    sized = _("voxels of {sides} mm") if cine.is_volume else _("pixels of {sides} mm")
+    facts.append(sized.format(sides=sides) if sides else _("no pixel size"))
     return ", ".join(facts)

@@ -10,6 +10,7 @@ import vtk
 
 from ..scene import display
 from ..scene.volumes import array_of
+from ..writing.ticks import ticks_within
 
 _FONT_PX = 13
 _ROW_PX = 18  # of one class
@@ -20,8 +21,6 @@ _BAR_RIGHT = 0.985
 _BAR_BOTTOM = 0.4
 _BAR_TOP = 0.85
 _LIGHT = 0.45  # text on a lighter colour is black
-_MOST_TICKS = 7
-_ROUND_STEPS = (1, 2, 5, 10)
 
 
 class MapLegend:
@@ -29,18 +28,20 @@ class MapLegend:
         self._view = view
         self._renderer = renderer
         self._volume: Any = None
-        self._observed: tuple[Any, int] | None = None
+        self._observed: list[tuple[Any, int]] = []
         self._actors: list[Any] = []
 
     def show(self, volume: Any) -> None:
         """None removes the legend."""
-        if self._observed:
-            self._observed[0].RemoveObserver(self._observed[1])
+        if volume is self._volume and not (volume and display.classes_of(volume)):  # whose classes may be others now
+            return
+        while self._observed:
+            node, tag = self._observed.pop()
+            node.RemoveObserver(tag)
         self._volume = volume
-        self._observed = None
         if volume:  # Slicer's own window and level change it too
-            shown_by = volume.GetDisplayNode()
-            self._observed = shown_by, shown_by.AddObserver("ModifiedEvent", lambda *_event: self._draw())
+            for node in (volume, volume.GetDisplayNode()):
+                self._observed.append((node, node.AddObserver("ModifiedEvent", lambda *_event: self._draw())))
         self._draw()
 
     def _draw(self) -> None:
@@ -78,8 +79,8 @@ class MapLegend:
         actor.SetMapper(mapper)
         self._add(actor)
         limits = display.range_of(self._volume)
-        for tick in round_ticks(*limits):
-            label = self._add_text(f"{tick:g} -", (_BAR_LEFT, np.interp(tick, limits, (_BAR_BOTTOM, _BAR_TOP))))
+        for tick in ticks_within(*limits):
+            label = self._add_text(f"{tick + 0:,g} -", (_BAR_LEFT, np.interp(tick, limits, (_BAR_BOTTOM, _BAR_TOP))))
             label.SetJustificationToRight()
             label.SetBackgroundOpacity(0.6)
             label.SetVerticalJustificationToCentered()
@@ -116,13 +117,3 @@ class MapLegend:
     def _add(self, actor: Any) -> None:
         self._renderer.AddViewProp(actor)
         self._actors.append(actor)
-
-
-def round_ticks(low: float, high: float) -> np.ndarray:
-    """Whole multiples of 1, 2 or 5 times a power of ten."""
-    least_step = (high - low) / (_MOST_TICKS - 1)
-    if not least_step > 0:
-        return np.array([low])
-    power = 10 ** np.floor(np.log10(least_step))
-    step = next(power * factor for factor in _ROUND_STEPS if power * factor >= least_step)
-    return step * np.arange(np.ceil(low / step), np.floor(high / step) + 1) + 0.0  # which makes -0 into 0

@@ -165,7 +165,7 @@ class Panel(VTKObservationMixin):
         is_new = volume_id not in (None, self._active_volume_id)
         self._active_volume_id = volume_id
         if is_new and views.layout_is_ours() and not slicer.mrmlScene.IsBatchProcessing():
-            kinds = (Kind.STILL, Kind.PLAYBACK, Kind.MAP)
+            kinds = (Kind.STILL, Kind.PLAYBACK, Kind.MAP, Kind.DECIBELS)
             ours = [study.get(key).GetID() for study in self.logic.studies() for key in study.keys(*kinds)]
             if volume_id not in ours and not self.runner.is_stepping:
                 views.leave_layout()

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
@@ -14,6 +14,7 @@ from ..errors import Cancelled
 from ..scene.steps import Steps
 
 _TICK_S = 0.015
+_UNREPORTED_S = 0.3  # a progress bar would only flicker for a shorter job, and slow it
 
 
 class Priority(Enum):
@@ -31,6 +32,7 @@ class _Job:
     stage: str = ""
     fraction: float = 0.0
     is_interrupted: bool = False
+    added_s: float = field(default_factory=time.monotonic)
 
     def progress(self, stage: str, fraction: float) -> None:
         if self.is_interrupted:
@@ -106,7 +108,8 @@ class Runner:
         job = self._jobs[0]
         # Slicer's main thread holds the interpreter while Qt idles, so the worker runs only while we wait here.
         if job.work and not wait([job.work], _TICK_S).done:
-            self._on_progress(job.stage, job.fraction)
+            if time.monotonic() - job.added_s > _UNREPORTED_S:
+                self._on_progress(job.stage, job.fraction)
             return
         self._stepping = job
         self._timer.setInterval(100)  # lest it spin behind a dialog

@@ -19,6 +19,7 @@ from . import views
 from .box_dialog import ask_box
 from .controls import Control, line_edit, narrow
 from .session import Action, Listener, Session, steps_of
+from .wording import note_tab
 
 type Need = Callable[[], str]  # says what the user must do first; empty if nothing
 
@@ -144,6 +145,8 @@ class Section(Listener):
     def control(self, name: str) -> Control:
         """For one of the study's settings."""
         control = self._controls[name] = Control(name)
+        if self.title:
+            note_tab(name, self.title)
         control.on_change(self.session.guarded(lambda: self._on_change(control)))
         return control
 

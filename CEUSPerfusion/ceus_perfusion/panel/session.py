@@ -76,7 +76,7 @@ class Session(VTKObservationMixin):
         self._not_to_follow: dict[Callable[[Study], Any], str | None] = {}  # each job's last digest that it gave up on
         self._settling = qt.QTimer()
         self._settling.setSingleShot(True)
-        self._settling.connect("timeout()", self.guarded(self._follow_edits))
+        self._settling.connect("timeout()", self._on_settled)
 
     def close(self) -> None:
         self.let_go()
@@ -119,9 +119,10 @@ class Session(VTKObservationMixin):
             listener.on_result(result)
 
     def changed(self) -> None:
-        """Read the study again, and show it."""
+        """Read the study again, show it, and begin what follows its edits."""
+        self._settling.stop()
         self.guarded(self._refresh)()
-        self.changed_soon()
+        self.guarded(self._follow_edits)()
 
     def changed_soon(self, *_event: Any) -> None:
         """For changes that come in bursts: by a script, or in Slicer's Segment Editor."""
@@ -251,13 +252,14 @@ class Session(VTKObservationMixin):
 
     # What follows an edit:
 
+    def _on_settled(self) -> None:
+        if self.is_entered and not self.runner.busy:
+            self.changed()
+
     def _follow_edits(self) -> None:
         """Outlines follow the scribbles, and curves the ROIs and settings. So do maps, once there are any."""
         study = self.study
-        if self.runner.busy or not self.is_entered:
-            return
-        self._refresh()
-        if study is None:
+        if study is None or self.runner.busy or not self.is_entered:
             return
         wanted: list[tuple[Callable[[Study], Steps[Any]], str | None, Priority]] = []
         if scribbles := self._new_scribbles():
@@ -268,7 +270,7 @@ class Session(VTKObservationMixin):
             if curves is None or curves.inputs != digest:
                 wanted.append((perfusion.compute_curves, digest, Priority.CACHING))
             elif Result.MAPS in self.stale:
-                wanted.append((perfusion.compute_maps, digest, Priority.FOLLOWING))
+                wanted.append((perfusion.renew_maps, digest, Priority.FOLLOWING))
         for job, digest_now, priority in wanted:
             if self._not_to_follow.get(job) != digest_now:
                 self._follow(job, digest_now, priority)
@@ -307,6 +309,6 @@ class Session(VTKObservationMixin):
             self._not_to_follow = {
                 lesion.outline_lesion: inputs.digest_of_scribbles(study),
                 perfusion.compute_curves: digest,
-                perfusion.compute_maps: digest,
+                perfusion.renew_maps: digest,
             }
         self.runner.cancel()

@@ -1,6 +1,6 @@
 """Lines and a caption over a slice view. They change with every frame, so they are not nodes of the scene."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,23 +31,20 @@ class SliceOverlay:
         self._actor = vtk.vtkActor2D()
         self._actor.SetMapper(mapper)
         self._actor.GetProperty().SetLineWidth(2 * self.view.devicePixelRatio())
-        self._caption = vtk.vtkTextActor()
-        self._caption.GetPositionCoordinate().SetCoordinateSystemToNormalizedViewport()
-        text = self._caption.GetTextProperty()
-        text.SetVerticalJustificationToTop()
-        text.SetColor(_CAPTION_COLOUR)
-        text.SetFontSize(14)
-        text.SetBackgroundOpacity(0.7)
+        self._top_caption = _caption(0.03, 0.97)
+        self._bottom_caption = _caption(0.03, 0.16)  # over the scale bar
+        self._actors = self._actor, self._top_caption, self._bottom_caption
         self._renderer = self.view.renderWindow().GetRenderers().GetFirstRenderer()
-        for actor in (self._actor, self._caption):
+        for actor in self._actors:
             self._renderer.AddViewProp(actor)
         self.legend = MapLegend(self.view, self._renderer)
-        self._observation = self.node.AddObserver("ModifiedEvent", lambda *_event: self._project())
+        self.on_move: Callable[[], None] = lambda: None  # of the view's plane or zoom
+        self._observation = self.node.AddObserver("ModifiedEvent", self._on_modified)
 
     def close(self) -> None:
         self.node.RemoveObserver(self._observation)
         self.legend.show(None)
-        for actor in (self._actor, self._caption):
+        for actor in self._actors:
             self._renderer.RemoveViewProp(actor)
         self.view.unsetViewCursor()
         self.view.scheduleRender()
@@ -59,14 +56,18 @@ class SliceOverlay:
             self.view.scheduleRender()
 
     def say(self, caption: str, at_top: bool = True) -> None:
-        self._caption.SetPosition(0.03, 0.97 if at_top else 0.1)
-        if caption != (self._caption.GetInput() or ""):
-            self._caption.SetInput(caption)
+        actor = self._top_caption if at_top else self._bottom_caption
+        if caption != (actor.GetInput() or ""):
+            actor.SetInput(caption)
             self.view.scheduleRender()
 
     def ras_at(self, x: float, y: float) -> np.ndarray:
         """Of a pixel of the view."""
         return np.array(self.node.GetXYToRAS().MultiplyPoint([x, y, 0, 1])[:3])
+
+    def _on_modified(self, *_event: Any) -> None:
+        self._project()
+        self.on_move()
 
     def _project(self) -> None:
         to_view = np.linalg.inv(slicer.util.arrayFromVTKMatrix(self.node.GetXYToRAS()))
@@ -98,6 +99,19 @@ class Overlays:
         for overlay in self.by_view.values():
             overlay.close()
         self.by_view = {}
+
+
+def _caption(x: float, y: float) -> Any:
+    """Its top left corner lies at these shares of the view."""
+    actor = vtk.vtkTextActor()
+    actor.GetPositionCoordinate().SetCoordinateSystemToNormalizedViewport()
+    actor.SetPosition(x, y)
+    text = actor.GetTextProperty()
+    text.SetVerticalJustificationToTop()
+    text.SetColor(_CAPTION_COLOUR)
+    text.SetFontSize(14)
+    text.SetBackgroundOpacity(0.7)
+    return actor
 
 
 def _ids(values: np.ndarray) -> Any:

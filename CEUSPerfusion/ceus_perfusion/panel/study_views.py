@@ -4,15 +4,19 @@ from typing import Any
 
 import cv2
 import numpy as np
+import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ..scene import Study, nodes, playback, segments
+from ..motion import region_around
+from ..scene import Study, inputs, map_nodes, nodes, perfusion, playback, results, segments
 from ..scene.nodes import Key, Kind
 from ..scene.record import Fact
+from ..scene.results import Result
 from ..scene.segments import Segment
 from ..scene.volumes import pixels_to_ras
 from . import views
+from .layouts import Layout
 from .map_in_3d import MapIn3D
 from .session import Listener, Session
 from .slice_overlay import Overlays, Polyline
@@ -40,6 +44,9 @@ class StudyViews(Listener):
             return
         _show_panes(study)
         self.overlays.attach()
+        self.overlays.by_view[views.CONTRAST].on_move = self._name_the_slice
+        self._fit()
+        qt.QTimer.singleShot(100, self._fit)  # new views get their size only from the event loop
         slicer.modules.sequences.setToolBarActiveBrowserNode(study.get(nodes.BROWSER))
 
     def refresh(self) -> None:
@@ -52,6 +59,10 @@ class StudyViews(Listener):
         self._outlines = {} if study.cine.is_volume else {segment: _outline(study, segment) for segment in shown}
         self._reasons = playback.reasons(study)
         self.on_frame()
+
+    def on_result(self, result: Result) -> None:
+        if result is Result.MAPS:
+            self._zoom_maps()
 
     def on_frame(self) -> None:
         study = self.session.study
@@ -79,7 +90,7 @@ class StudyViews(Listener):
     def show_map(self, view: str, key: Key | None, opacity: float) -> None:
         """With our legend in place of Slicer's."""
         study = self.session.study
-        volume = study.get(key) if study and key else None
+        volume = map_nodes.shown_volume(study, key) if study and key else None
         if volume and (legend := slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(volume)):
             views.keep_to_views(legend, [])
             self._hidden_legends.add(legend)
@@ -117,6 +128,26 @@ class StudyViews(Listener):
     def _show_first_picture(self, study: Study) -> None:
         if self.session.is_loading:  # and not a script's own load, which the panel does not name
             _show_panes(study)
+            views.fit_panes()
+
+    def _fit(self) -> None:
+        views.fit_panes()
+        self._zoom_maps()
+
+    def _zoom_maps(self) -> None:
+        """To the box around the ROIs that the figures show."""
+        study = self.session.study
+        if study is None or study.cine.is_volume or Result.MAPS not in results.provenances(study):
+            return
+        if rois := list(inputs.rois(study).values()):
+            box = region_around(rois)
+            views.zoom_maps(pixels_to_ras(study.cine, study.drawing_pane, np.array([box.start, box.stop]) - 0.5))
+
+    def _name_the_slice(self) -> None:
+        study = self.session.study
+        if study and study.cine.is_volume:
+            words = _("slice {number}").format(number=perfusion.pixel_at(study, views.point_shown())[0])
+            self.overlays.by_view[views.CONTRAST].say(words, at_top=False)
 
     def _show_only_the_segmentations_of(self, shown: Study | None) -> None:
         for study in self.session.logic.studies():
@@ -130,8 +161,10 @@ class StudyViews(Listener):
 
 def _show_panes(study: Study) -> None:
     """The sequences' playback once it is there, and the reference frame until then."""
-    views.open_layout(is_volume=study.get(nodes.of_pane(Kind.STILL, 0)).GetImageData().GetDimensions()[2] > 1)
     roles = study.stored(Fact.PANE_ROLES)
+    is_volume = study.get(nodes.of_pane(Kind.STILL, 0)).GetImageData().GetDimensions()[2] > 1
+    maps = 4 if len(views.map_views()) == 4 else 1
+    views.open_layout(Layout(3 if is_volume else maps, has_b_mode=len(roles) > 1))
     contrast = roles.index("contrast") if "contrast" in roles else len(roles) - 1
     anatomy = next((index for index in range(len(roles)) if index != contrast), contrast)
     kind = Kind.PLAYBACK if study.keys(Kind.PLAYBACK) else Kind.STILL

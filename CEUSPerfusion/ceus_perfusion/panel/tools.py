@@ -16,7 +16,7 @@ from .slice_overlay import Polyline
 
 class Tool(Enum):
     LASSO = _("Lasso"), _("Drag once around a region, in any view and on any frame.")
-    ELLIPSE = _("Ellipse"), _("Drag the box that the ellipse fills.")
+    ELLIPSE = _("Ellipse"), _("Drag across the box that the ellipse fills, corner to corner.")
     POLYGON = _("Polygon"), _("Click each corner. Double-click the last, or click the first again.")
     BRUSH = _("Brush"), _("Paint, to add to what is selected.")
     ERASER = _("Eraser"), _("Paint, to take away from what is selected.")

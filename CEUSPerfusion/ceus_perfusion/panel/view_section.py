@@ -10,12 +10,14 @@ from slicer.util import VTKObservationMixin
 
 from ..kinetics.markers import MAIN_MARKERS
 from ..parsing import number
-from ..scene import charts, display, nodes, perfusion, results, tables
+from ..scene import charts, display, map_nodes, nodes, perfusion, results, tables
 from ..scene.nodes import Key, Kind
 from ..scene.results import Result
 from ..scene.volumes import array_of, pixels_to_ras
+from ..writing.colour_scales import PALETTES
+from ..writing.common import printed_unit
 from ..writing.report import shown
-from . import views
+from . import layouts, views
 from .controls import check_box, combo_box, line_edit, show_text
 from .section import Section
 from .session import Session
@@ -38,6 +40,7 @@ class ViewSection(Section):
         self._active_view = views.MAP_VIEWS[0]  # the one that the controls act on
         self._wanted_maps: dict[str, Key] = {}  # by view; they carry over to other studies
         self._wanted = {Kind.CHART: nodes.CURVES_CHART, Kind.TABLE: nodes.RESULTS_TABLE}
+        self._shown_maps: dict[str, Key | None] = {}  # by view
         self._hovered: tuple[int, ...] | None = None
         self._copying: Any = None
         self._plotted: object = None
@@ -52,9 +55,10 @@ class ViewSection(Section):
         self._map = combo_box("map", _("The map over the anatomy. Hover over it for a pixel's value and curve."))
         self._four = check_box(_("Four maps"), _("Show four maps. Click one, and these controls act on it."))
         self.row(self._map, self._four, label=_("Map"))
-        self._low = line_edit("lowest", _("The value of the first colour. Empty it for the automatic range."))
-        self._high = line_edit("highest", _("The value of the last colour. Empty it for the automatic range."))
-        self._palette = combo_box("palette", _("The map's colours"), *display.PALETTES)
+        range_tip = _("The ends of the colours, also in exported pictures. Empty one for the automatic range.")
+        self._low = line_edit("lowest", range_tip)
+        self._high = line_edit("highest", range_tip)
+        self._palette = combo_box("palette", _("The map's colours"), *PALETTES)
         self._opacity = qt.QSlider(qt.Qt.Horizontal)
         self._opacity.objectName = "opacity"
         self._opacity.toolTip = _("The maps' opacity")
@@ -121,9 +125,12 @@ class ViewSection(Section):
 
     def on_study(self) -> None:
         study = self.session.study
+        self._hovered = None
+        self._shown_maps = {}
         if not self.session.is_entered:
             return
         own = {study.get(key): key for key in study.keys(Kind.MAP, Kind.CHART, Kind.TABLE)} if study else {}
+        own |= {study.get(key): nodes.of_map(key.name) for key in study.keys(Kind.DECIBELS)} if study else {}
         for view in views.MAP_VIEWS:  # a reopened scene shows what it showed
             if key := own.get(views.map_in(view)):
                 self._wanted_maps[view] = key
@@ -166,10 +173,12 @@ class ViewSection(Section):
         by_view = {view: chosen.get(view) or next(others, None) for view in in_sight}
         if views.shows_volume():
             by_view = dict.fromkeys(in_sight, by_view[self._active_view])
+        self._shown_maps = by_view
         for view in views.MAP_VIEWS:
             self._views.show_map(view, by_view.get(view), self._opacity.value / 100)
+        self._tell_values()
         remark = self._remark(Result.MAPS)
-        titles = {key: self.study.get(key).GetDescription().replace("\n", " ") + remark for key in keys}
+        titles = {key: map_nodes.shown_title(self.study.get(key)).replace("\n", " ") + remark for key in keys}
         active = by_view[self._active_view]
         _fill(self._map, titles, active)
         self._four.checked = len(in_sight) == len(views.MAP_VIEWS)
@@ -195,6 +204,7 @@ class ViewSection(Section):
         if key == nodes.CURVES_CHART:
             charts.recolour(chart, perfusion.roi_colours(self.study))
         views.show_chart(chart)
+        views.tidy_legend(charts.FIT)
         # The axes are fitted to new curves, and otherwise stay as the user zoomed them.
         plotted = chart and (chart, self._decibels.checked, results.provenances(self.study))
         if plotted != self._plotted and views.plot_view():
@@ -229,17 +239,19 @@ class ViewSection(Section):
         self.show(nodes.of_map(self._name_in(self._map)))
 
     def _lay_out(self) -> None:
-        views.open_layout(four_maps=self._four.checked)
+        has_b_mode = len(self.study.cine.panes) > 1
+        views.open_layout(layouts.Layout(4 if self._four.checked else 1, has_b_mode))
         self.session.tell_of_study()
 
     def _set_range(self) -> None:
         edits = (self._low, self._high)
-        if not (self._volume and any(edit.modified for edit in edits)):
+        key = self._shown_maps.get(self._active_view)
+        if not (key and any(edit.modified for edit in edits)):
             return
         try:
             low, high = (number()(edit.text) for edit in edits)
         except ValueError:
-            display.set_automatic_range(self._volume)
+            map_nodes.reset_range(self.study, key, self._volume)
         else:
             # One end is typed before the other, and may pass it.
             if low >= high:
@@ -266,17 +278,30 @@ class ViewSection(Section):
             self._hovered = pixel
             if Result.MAPS not in self.session.stale:
                 perfusion.pixel_curve(study, *pixel)
-            for tag, overlay in self._views.overlays.by_view.items():
-                if tag in views.MAP_VIEWS:
-                    overlay.say(_value_at(views.map_in(tag), pixel), at_top=False)
+                views.tidy_legend(charts.FIT)
+            self._tell_values()
+
+    def _tell_values(self) -> None:
+        """Of the hovered pixel, in each map view."""
+        pixel = self._hovered
+        for view, key in self._shown_maps.items():
+            if overlay := self._views.overlays.by_view.get(view):
+                words = _value_at(self.study.get(key), views.map_in(view), pixel) if key and pixel else ""
+                overlay.say(words and _("Pixel: {value}").format(value=words), at_top=False)
 
 
-def _value_at(volume: Any, pixel: tuple[int, ...]) -> str:
-    if volume is None:
-        return ""
+def _value_at(volume: Any, shown_as: Any, pixel: tuple[int, ...]) -> str:
+    """With its unit, and in decibels too if the map is shown so."""
     values = array_of(volume.GetImageData())
     is_inside = all(0 <= index < side for index, side in zip(pixel, values.shape, strict=True))
-    return shown(values[pixel]) if is_inside and np.isfinite(values[pixel]) else ""
+    if not (is_inside and np.isfinite(values[pixel])):
+        return ""
+    if classes := display.classes_of(volume):
+        return classes.get(int(values[pixel]), "")
+    words = f"{shown(values[pixel])} {printed_unit(map_nodes.unit_of(volume))}".strip()
+    if shown_as not in (None, volume):
+        words += f", {array_of(shown_as.GetImageData())[pixel]:.1f} dB"
+    return words
 
 
 def _rank(key: Key) -> tuple[bool, int]:

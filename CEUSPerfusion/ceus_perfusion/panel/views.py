@@ -1,4 +1,4 @@
-"""The layout: B-mode, contrast and one or four maps, linked, over the plot and the table.
+"""What our views show.
 
 Nothing here needs more than Slicer bundles, as it is imported at start-up.
 """
@@ -7,96 +7,47 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import qt
 import slicer
 
-B_MODE = "CEUSBMode"
-CONTRAST = "CEUSContrast"
-CINE_VIEWS = (B_MODE, CONTRAST)
-MAP_VIEWS = ("CEUSMap", "CEUSMap2", "CEUSMap3", "CEUSMap4")
-IN_3D = "CEUS3D"
-_PLOT = "CEUSPlot"
-_TABLE = "CEUSTable"
+from . import layouts
+from .layouts import B_MODE, CINE_VIEWS, CONTRAST, IN_3D, MAP_VIEWS, PLOT, TABLE, VIEW_GROUP, Layout
 
-_ONE_MAP = 6731
-_FOUR_MAPS = 6732
-_VOLUME = 6733
+register_layouts = layouts.register
+
 # The axes of a volume's column, row and slice that run across and down a view. The others cut along the slices.
 _CUTS = {MAP_VIEWS[1]: (0, 2), MAP_VIEWS[2]: (2, 1)}
 _PROBE_ORIENTATION = "Probe"
-_MAP_COLOUR = "#7fc8a0"
-
-
-def _view(kind: str, tag: str, **defaults: str) -> str:
-    properties = "".join(
-        f'<property name="{name}" action="default">{each}</property>' for name, each in defaults.items()
-    )
-    return f'<item splitSize="500"><view class="vtkMRML{kind}Node" singletontag="{tag}">{properties}</view></item>'
-
-
-def _slice(tag: str, label: str, colour: str) -> str:
-    return _view("Slice", tag, orientation="Axial", viewlabel=label, viewcolor=colour, viewgroup="67")
-
-
-def _row(height: int, views: Sequence[str], split: str = "false") -> str:
-    return f'<item splitSize="{height}"><layout type="horizontal" split="{split}">{"".join(views)}</layout></item>'
-
-
-def _descriptions() -> dict[int, str]:
-    maps = [_slice(tag, f"Map {number}", _MAP_COLOUR) for number, tag in enumerate(MAP_VIEWS, 1)]
-    first = [_slice(B_MODE, "B-mode", "#8fb8d8"), _slice(CONTRAST, "Contrast", "#e8b060"), maps[0]]
-    results = [_view("PlotView", _PLOT, viewlabel="Plot"), _view("TableView", _TABLE, viewlabel="Table")]
-    rows = {
-        _ONE_MAP: _row(560, first) + _row(440, results, "true"),
-        _VOLUME: _row(500, [*first[:2], _view("View", IN_3D, viewlabel="3D")])
-        + _row(500, maps[:3])
-        + _row(440, results, "true"),
-        _FOUR_MAPS: _row(500, first) + _row(500, maps[1:]) + _row(440, results, "true"),
-    }
-    return {layout: f'<layout type="vertical" split="true">{items}</layout>' for layout, items in rows.items()}
-
-
-def register_layouts() -> None:
-    """Before a scene that was saved in one of them is opened."""
-    if manager := slicer.app.layoutManager():
-        node = manager.layoutLogic().GetLayoutNode()
-        for layout, description in _descriptions().items():
-            if not node.IsLayoutDescription(layout):
-                node.AddLayoutDescription(layout, description)
+_LEGEND_OPACITY = 170  # of 255, so that a curve shows through the plot's legend
+_LEAST_TITLES_PX = 140  # the width of the table's first column
+_TABLE_TYPE = 0.9  # of the window's, so that an ROI and its reference both fit on a laptop
 
 
 def layout_is_ours() -> bool:
-    manager = slicer.app.layoutManager()  # there is none without a main window
-    return manager is not None and manager.layout in (_ONE_MAP, _FOUR_MAPS, _VOLUME)
+    return layouts.shown() is not None
 
 
 def shows_volume() -> bool:
     """Whether the map views are three planes through one map."""
-    return slicer.app.layoutManager().layout == _VOLUME
+    layout = layouts.shown()
+    return layout is not None and layout.is_of_volume
 
 
 def map_views() -> Sequence[str]:
     """Those of the layout that is shown."""
+    layout = layouts.shown()
+    return MAP_VIEWS[: layout.maps if layout else 1]
+
+
+def open_layout(layout: Layout | None = None) -> None:
+    """By default the one that is shown, if that is ours."""
+    layouts.show(layout or layouts.shown() or Layout(1, has_b_mode=True))
     if shows_volume():
-        return MAP_VIEWS[:3]
-    return MAP_VIEWS if slicer.app.layoutManager().layout == _FOUR_MAPS else MAP_VIEWS[:1]
-
-
-def open_layout(four_maps: bool | None = None, is_volume: bool = False) -> None:
-    """By default with as many maps as it has now."""
-    register_layouts()
-    manager = slicer.app.layoutManager()
-    if four_maps is None:
-        four_maps = manager.layout == _FOUR_MAPS
-    manager.layoutLogic().GetLayoutNode().RemoveAllMaximizedViewNodes()
-    of_a_plane = _FOUR_MAPS if four_maps else _ONE_MAP
-    manager.setLayout(_VOLUME if is_volume else of_a_plane)
-    if is_volume:
         view = _view_in_3d()
         view.SetBoxVisible(False)
         view.SetAxisLabelsVisible(False)
         view.SetBackgroundColor(0, 0, 0)
         view.SetBackgroundColor2(0, 0, 0)
+    plot_view().renderWindow().GetRenderers().GetFirstRenderer().SetBackground(1, 1, 1)  # while it has no chart
     for widget in slice_widgets().values():
         widget.sliceView().cornerAnnotation().VisibilityOff()  # the names of the layers would cover the tissue
         # A cine has one slice, and the slider would make the window too wide for a laptop.
@@ -133,8 +84,8 @@ def show_panes(b_mode: Any, contrast: Any, under_maps: Any, has_scale: bool) -> 
         else:
             view.SetOrientationToAxial()
         view.SetRulerType(view.RulerTypeThin if has_scale else view.RulerTypeNone)
-    _fit_panes()
-    qt.QTimer.singleShot(100, _fit_panes)  # new views get their size only from the event loop
+        # The maps of a plane are zoomed apart from its cine. A volume's views share their slice.
+        view.SetViewGroup(VIEW_GROUP if tag in CINE_VIEWS or shows_volume() else VIEW_GROUP + 1)
 
 
 def _directions(volume: Any) -> np.ndarray:
@@ -176,13 +127,32 @@ def look_into(volume: Any, bounds: Sequence[float]) -> None:
     camera.ResetClippingRange()
 
 
-def _fit_panes() -> None:
+def fit_panes() -> None:
     """All to the reference frame, as a frame whose motion is undone lies elsewhere."""
     widgets = slice_widgets()
     under_maps = MAP_VIEWS[0] in widgets and widgets[MAP_VIEWS[0]].sliceLogic().GetBackgroundLayer().GetVolumeNode()
     for widget in widgets.values() if under_maps else ():
         width, height, _slices = widget.mrmlSliceNode().GetDimensions()
         widget.sliceLogic().FitSliceToVolume(under_maps, width, height)
+
+
+def zoom_maps(corners_ras: np.ndarray) -> None:
+    """Fill the map views of a plane with the box between two corners."""
+    width_mm, height_mm, _depth = np.ptp(corners_ras, axis=0)
+    for tag, widget in slice_widgets().items():
+        if tag in MAP_VIEWS:
+            view = widget.mrmlSliceNode()
+            width, height, _slices = view.GetDimensions()
+            pixel_mm = max(width_mm / width, height_mm / height)
+            with slicer.util.NodeModify(view):
+                view.SetFieldOfView(width * pixel_mm, height * pixel_mm, view.GetFieldOfView()[2])
+                view.JumpSliceByCentering(*corners_ras.mean(axis=0))
+
+
+def point_shown() -> list[float]:
+    """One on the contrast view's plane."""
+    to_ras = slice_widgets()[CONTRAST].mrmlSliceNode().GetSliceToRAS()
+    return [to_ras.GetElement(row, 3) for row in range(3)]
 
 
 def map_in(tag: str) -> Any:
@@ -205,7 +175,7 @@ def keep_to_views(shown_by: Any, tags: Sequence[str]) -> None:
 
 
 def plot_node() -> Any:
-    return slicer.mrmlScene.GetSingletonNode(_PLOT, "vtkMRMLPlotViewNode")
+    return slicer.mrmlScene.GetSingletonNode(PLOT, "vtkMRMLPlotViewNode")
 
 
 def plot_view() -> Any:
@@ -224,12 +194,23 @@ def show_chart(chart: Any) -> None:
 
 def fit_plot() -> None:
     if plot := plot_view():
-        plot.renderWindow().Render()  # a series' bounds are known only once it is drawn
+        for index in range(plot.chart().GetNumberOfPlots()):
+            plot.chart().GetPlot(index).Update()  # a series' bounds are known only then
         plot.fitToContent()
 
 
+def tidy_legend(unlisted_ending: str) -> None:
+    """It lies over the curves, so it is kept short and pale."""
+    if plot := plot_view():
+        chart = plot.chart()
+        chart.GetLegend().GetBrush().SetOpacity(_LEGEND_OPACITY)
+        chart.GetLegend().GetPen().SetOpacity(0)
+        for series in map(chart.GetPlot, range(chart.GetNumberOfPlots())):
+            series.SetLegendVisibility(not series.GetLabel().endswith(unlisted_ending))
+
+
 def _table_node() -> Any:
-    return slicer.mrmlScene.GetSingletonNode(_TABLE, "vtkMRMLTableViewNode")
+    return slicer.mrmlScene.GetSingletonNode(TABLE, "vtkMRMLTableViewNode")
 
 
 def table_view() -> Any:
@@ -245,9 +226,13 @@ def show_table(table: Any) -> None:
     if view := table_view():
         _table_node().SetTableNodeID(table.GetID() if table else None)
         view.verticalHeader().hide()
+        view.wordWrap = False
+        font = slicer.app.font()
+        font.setPointSizeF(_TABLE_TYPE * font.pointSizeF())
+        view.font = view.horizontalHeader().font = font
         view.verticalHeader().defaultSectionSize = view.fontMetrics().height() + 6
         view.resizeColumnsToContents()
-        if (
-            view.horizontalHeader().length() > view.width - view.verticalScrollBar().sizeHint.width()
-        ):  # the numbers matter more than the ends of long titles
-            view.setColumnWidth(0, min(view.columnWidth(0), view.width * 2 // 5))
+        # The numbers matter more than the ends of long titles.
+        excess_px = view.horizontalHeader().length() + view.verticalScrollBar().sizeHint.width() + 4 - view.width
+        if excess_px > 0 and view.columnWidth(0) > _LEAST_TITLES_PX:
+            view.setColumnWidth(0, max(view.columnWidth(0) - excess_px, _LEAST_TITLES_PX))

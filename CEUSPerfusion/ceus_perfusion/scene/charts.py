@@ -7,6 +7,7 @@ import numpy as np
 import slicer
 
 from ..workflows.fitting import Fitted
+from ..writing.common import times_of_a_fit
 from ..writing.pictures import OUTLINE_COLOURS
 from ..writing.report import COLOURS, colour_of
 from .nodes import Key, Kind
@@ -15,7 +16,7 @@ from .segments import Colour
 from .tables import fill_table
 
 BLACK = (0, 0, 0)
-_FIT_POINTS_PER_SAMPLE = 6
+FIT = " fit"  # ends the label of a fitted line
 _DECIBELS_SHOWN = 50  # under the highest point
 _TIME_ZERO = "CEUSPerfusion.TimeZero"
 _SIGNAL_TITLE = "CEUSPerfusion.SignalTitle"  # only where the signal is echo power
@@ -45,16 +46,15 @@ def curve_colour(roi_colour: Colour) -> Colour:
 def publish_curves(
     study: Record, key: Key, fitted: Fitted, unit: str, is_power: bool, roi_colours: Mapping[str, Colour]
 ) -> None:
-    """Each curve's samples as points, and its fit as a line."""
+    """Each curve's samples as points, and its fit as a line, which does not cross the gap between two clips."""
     times_s = fitted.times_s
-    # As close together as the samples are, so that a bolus is smooth beside a long gap.
-    places = np.linspace(0, len(times_s) - 1, _FIT_POINTS_PER_SAMPLE * len(times_s))
-    fine_s = np.interp(places, np.arange(len(times_s)), times_s)
+    fine_s, is_sampled, is_sparse = times_of_a_fit(times_s)
     lines = []
     for index, (name, curve) in enumerate(fitted.curves.items()):
         colour = curve_colour(roi_colours[name]) if name in roi_colours else palette_colour(colour_of(name, index))
         lines.append(Line(name, times_s - fitted.zero_s, curve, colour, is_points=True))
-        lines.append(Line(f"{name} fit", fine_s - fitted.zero_s, fitted.predict(name, fine_s), colour))
+        fit = np.where(is_sampled | is_sparse, fitted.predict(name, fine_s), np.nan)
+        lines.append(Line(name + FIT, fine_s - fitted.zero_s, fit, colour))
     y_title = f"Signal ({unit})"
     chart = study.ensure(key, f"{key.name} plot")
     in_decibels = shows_decibels(chart)
@@ -79,12 +79,11 @@ def publish_chart(study: Record, key: Key, lines: Sequence[Line], x_title: str, 
 
 
 def set_lines(study: Record, chart: Any, group: str, lines: Sequence[Line]) -> None:
-    """Replace one group of a chart's series. Each has a table of its own, as a plot cannot skip a missing sample."""
+    """Replace one group of a chart's series. Each has a table of its own. NaN breaks a line."""
     y_column = _Y_DB if shows_decibels(chart) else _Y
     for index, line in enumerate(lines):
-        known = np.isfinite(line.y)
         points = study.ensure(Key(Kind.LINE_POINTS, f"{group} {index} points"), f"{group} points {index + 1}")
-        fill_table(points, {_X: line.x[known], _Y: line.y[known], _Y_DB: _decibels(line.y[known])})
+        fill_table(points, {_X: line.x, _Y: line.y, _Y_DB: _decibels(line.y)})
         series = study.ensure(series_key(group, index))
         with slicer.util.NodeModify(series):
             series.SetName(line.label)
@@ -117,7 +116,7 @@ def series_of(chart: Any) -> list[Any]:
 def recolour(chart: Any, roi_colours: Mapping[str, Colour]) -> None:
     for series in series_of(chart):
         name = series.GetName()
-        if colour := roi_colours.get(name) or roi_colours.get(name.removesuffix(" fit")):
+        if colour := roi_colours.get(name) or roi_colours.get(name.removesuffix(FIT)):
             series.SetColor(*np.divide(curve_colour(colour), 255))
 
 
@@ -143,5 +142,5 @@ def show_decibels(chart: Any, wanted: bool) -> None:
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:
-    least = power.max(initial=np.finfo(np.float32).tiny) * 10 ** (-_DECIBELS_SHOWN / 10)
+    least = np.fmax.reduce(power, initial=np.finfo(np.float32).tiny) * 10 ** (-_DECIBELS_SHOWN / 10)
     return 10 * np.log10(np.maximum(power, least))

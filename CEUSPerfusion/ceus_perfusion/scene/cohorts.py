@@ -17,7 +17,7 @@ from ..progress import Progress
 from ..workflows.fit import TableFit
 from ..writing.common import readable_markers
 from . import inputs, lesion, nodes, perfusion, results, segments, tables
-from .display import publish_probability
+from .map_nodes import publish_probability
 from .nodes import Kind
 from .results import Result
 from .segments import Role

@@ -26,6 +26,7 @@ from .study import Study
 
 _RESULT_KINDS = (
     Kind.MAP,
+    Kind.DECIBELS,
     Kind.TABLE,
     Kind.CHART,
     Kind.LINE_SERIES,

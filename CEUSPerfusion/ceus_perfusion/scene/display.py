@@ -1,110 +1,45 @@
-"""Maps as volume nodes, and the colours that they and the panes are shown in."""
+"""The colours that panes and maps are shown in: palettes, ranges and legends of volume nodes."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
-import cv2
 import numpy as np
 import slicer
 
-from ..core import Quantity
-from ..kinetics.markers import describe
-from ..reading.cine import Pane
-from ..settings import Settings
-from ..writing.colour_scales import colour_scale
-from ..writing.common import marker_title, with_unit
-from ..writing.pictures import CLASS_COLOURS, display_range
-from ..writing.ucum import ucum_code
-from . import nodes
-from .nodes import Key
-from .study import Study
-from .volumes import array_of, ijk_to_ras, set_pixels
+from ..writing.colour_scales import PALETTES, display_range
+from ..writing.pictures import CLASS_COLOURS
+from .volumes import array_of
 
+type Range = tuple[float, float]
 
-def _colours(colour_map: int) -> np.ndarray:
-    bgr = cv2.applyColorMap(np.arange(256, dtype=np.uint8), colour_map)
-    return bgr.reshape(256, 3)[:, ::-1]
-
-
-_RISING = {
-    "viridis": _colours(cv2.COLORMAP_VIRIDIS),
-    "plasma": _colours(cv2.COLORMAP_PLASMA),
-    "inferno": _colours(cv2.COLORMAP_INFERNO),
-    "turbo": _colours(cv2.COLORMAP_TURBO),
-    "grey": np.repeat(np.arange(256)[:, np.newaxis], 3, axis=1),
-}
-PALETTES = _RISING | {f"{name} reversed": rgb[::-1] for name, rgb in _RISING.items()}
 _AMBER = 255 * np.linspace(0, 1, 256)[:, np.newaxis] ** [0.72, 1.0, 1.6]  # as scanners show contrast
 _TABLE_PREFIX = "CEUS "
-_UNIT = "CEUSPerfusion.Unit"
 _AUTOMATIC_RANGE = "CEUSPerfusion.AutomaticRange"
 
 
-def show_as_pane(volume: Any, pane: Pane) -> None:
+def show_as_pane(volume: Any, is_amber: bool) -> None:
     display = _display_of(volume)
-    if pane.role == "contrast":
+    if is_amber:
         display.SetAndObserveColorNodeID(_colour_table(volume.GetScene(), "amber", _AMBER).GetID())
     else:
         display.SetAndObserveColorNodeID("vtkMRMLColorTableNodeGrey")
     display.SetWindowLevelMinMax(0, 255)
 
 
-def publish_map(study: Study, name: str, values: np.ndarray, signal_unit: str, settings: Settings) -> Any:
-    """A marker's map. ``settings`` are those that it was computed with."""
-    title = marker_title(name, settings.scale, settings.model)
-    return _publish(
-        study, nodes.of_map(name), values, replace(describe(name, settings.model), title=title), signal_unit
-    )
-
-
-def publish_probability(study: Study, label: str, values: np.ndarray, is_simulated: bool) -> Any:
-    """The map of one class of a voxel model."""
-    key = nodes.of_probability(label)
-    title = f"Probability of {key.name if key == nodes.MALIGNANCY_MAP else label}"
-    if is_simulated:
-        title += "\n(simulated model)"
-    return _publish(study, key, values, Quantity(key.name, title, "1"), "", limits=(0, 1))
-
-
-def _publish(
-    study: Study,
-    key: Key,
-    values: np.ndarray,
-    quantity: Quantity,
-    signal_unit: str,
-    limits: tuple[float, float] | None = None,
-) -> Any:
-    """A palette stays as the user set it, and so does a range while the unit is the same."""
-    is_new = study.get(key) is None
-    volume = study.ensure(key)
-    unit = quantity.unit(signal_unit)
-    keeps_range = not is_new and volume.GetAttribute(_UNIT) == unit and not has_automatic_range(volume)
-
-    set_pixels(volume, values, ijk_to_ras(study.cine, study.cine.contrast))
-    volume.SetAttribute(_UNIT, unit)
-    volume.SetDescription(with_unit(quantity.title, unit))
-    coded_unit = slicer.vtkCodedEntry()
-    coded_unit.SetValueSchemeMeaning(ucum_code(quantity, signal_unit), "UCUM", unit)
-    volume.SetVoxelValueUnits(coded_unit)
-
+def show_as_map(volume: Any, palette: str) -> None:
     display = _display_of(volume)
     with slicer.util.NodeModify(display):
         # NaN is transparent only when thresholded and not interpolated.
         display.SetInterpolate(False)
         display.SetThreshold(-1e30, 1e30)
         display.ApplyThresholdOn()
-    if quantity.codes:
-        _show_classes(volume, key.name, quantity.codes)
-        return volume
-    if is_new:
-        set_palette(volume, _usual_palette(quantity, signal_unit))
-    with slicer.util.NodeModify(_legend_of(volume)) as legend:
-        legend.SetTitleText(volume.GetDescription())
-        if not keeps_range:
-            set_automatic_range(volume, limits)
-    return volume
+        set_palette(volume, palette)
+
+
+def set_title(volume: Any, title: str) -> None:
+    volume.SetDescription(title)
+    _legend_of(volume).SetTitleText(title)
 
 
 def classes_of(volume: Any) -> Mapping[int, str]:
@@ -117,7 +52,7 @@ def classes_of(volume: Any) -> Mapping[int, str]:
     return {first_code + index: table.GetColorName(index) for index in range(table.GetNumberOfColors())}
 
 
-def range_of(volume: Any) -> tuple[float, float]:
+def range_of(volume: Any) -> Range:
     display = volume.GetDisplayNode()
     return display.GetWindowLevelMin(), display.GetWindowLevelMax()
 
@@ -130,20 +65,36 @@ def set_range(volume: Any, low: float, high: float) -> None:
     _legend_of(volume).SetLabelFormat(label)
 
 
-def set_automatic_range(volume: Any, limits: tuple[float, float] | None = None) -> None:
-    low, high = limits or display_range(array_of(volume.GetImageData()))
-    set_range(volume, low, high)
-    volume.SetAttribute(_AUTOMATIC_RANGE, f"{low} {high}")
+def set_automatic_range(volume: Any, limits: Range | None) -> None:
+    """Without limits, they are taken from its values."""
+    limits = limits or display_range(array_of(volume.GetImageData()))
+    if limits != range_of(volume):
+        set_range(volume, *limits)
+    store_range(volume, _AUTOMATIC_RANGE, limits)
 
 
 def has_automatic_range(volume: Any) -> bool:
     """Whether nobody has changed it, in the panel or by Slicer's own window and level."""
-    automatic = volume.GetAttribute(_AUTOMATIC_RANGE)
+    automatic = stored_range(volume, _AUTOMATIC_RANGE)
     if automatic is None:
         return True
-    low, high = map(float, automatic.split())
     # A saved scene keeps six digits of a range.
-    return np.allclose(range_of(volume), (low, high), rtol=0, atol=1e-4 * max(abs(low), abs(high)))
+    return math.dist(range_of(volume), automatic) <= 1e-4 * max(map(abs, automatic))
+
+
+def forget_chosen_range(volume: Any) -> None:
+    store_range(volume, _AUTOMATIC_RANGE, None)
+
+
+def store_range(volume: Any, attribute: str, limits: Range | None) -> None:
+    volume.SetAttribute(attribute, "{} {}".format(*limits) if limits else None)
+
+
+def stored_range(volume: Any, attribute: str) -> Range | None:
+    if text := volume.GetAttribute(attribute):
+        low, high = text.split()
+        return float(low), float(high)
+    return None
 
 
 def palette_of(volume: Any) -> str:
@@ -155,15 +106,7 @@ def set_palette(volume: Any, palette: str) -> None:
     volume.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
 
 
-def _usual_palette(quantity: Quantity, signal_unit: str) -> str:
-    """That of the exported figures, if it is among ours."""
-    if quantity.key == "accumulation":
-        return "grey"
-    in_figures = colour_scale(quantity, (0, 1), signal_unit).colours
-    return next((name for name, rgb in PALETTES.items() if np.array_equal(rgb, in_figures)), "viridis")
-
-
-def _show_classes(volume: Any, name: str, classes: Mapping[int, str]) -> None:
+def show_classes(volume: Any, name: str, classes: Mapping[int, str]) -> None:
     # The count is in the name, as a scene of another version may hold a table with fewer classes.
     table_name = f"{name.split('_')[-1]} ({len(classes)} classes)"
     table = _colour_table(volume.GetScene(), table_name, CLASS_COLOURS[list(classes)], list(classes.values()))

@@ -19,6 +19,7 @@ class Kind(Enum):
     DISPLACEMENTS = "displacements", "vtkMRMLScalarVolumeNode", True
     CORRECTION = "correction", "vtkMRMLTransformNode", True
     MAP = "map", "vtkMRMLScalarVolumeNode", False
+    DECIBELS = "decibels", "vtkMRMLScalarVolumeNode", True  # a map of echo power, as the panel shows it
     TABLE = "table", "vtkMRMLTableNode", False
     CHART = "chart", "vtkMRMLPlotChartNode", False
     LINE_POINTS = "line", "vtkMRMLTableNode", True

@@ -66,9 +66,10 @@ def publish_stills(study: Study, cine: Cine, reference: np.ndarray) -> None:
     """The reference frame of each pane: the first picture, and what maps are shown over."""
     for index, pane in enumerate(cine.panes):
         still = study.ensure(nodes.of_pane(Kind.STILL, index))
-        still.SetName(f"{study.name} {_title(cine, index)} reference frame")
+        still.SetName(study.node_name(f"{_title(cine, index)} reference frame"))
         set_pixels(still, cine.picture(pane, reference), ijk_to_ras(cine, pane))
-        show_as_pane(still, pane)
+        # Without a B-mode, maps are shown over this one, and their colours would be lost in amber.
+        show_as_pane(still, is_amber=pane.role == "contrast" and len(cine.panes) > 1)
     study.discard(*study.keys(Kind.STILL)[len(cine.panes) :])
     study.store(Fact.PANE_ROLES, [pane.role for pane in cine.panes])
 
@@ -95,11 +96,11 @@ def publish_cine(study: Study, cine: Cine, sequences: list[Any], facts: dict[str
     browser = study.ensure(nodes.BROWSER)
     with slicer.util.NodeModify(browser):
         for index, (pane, sequence) in enumerate(zip(cine.panes, sequences, strict=True)):
-            sequence.SetName(f"{study.name} {_title(cine, index)} sequence")
+            sequence.SetName(study.node_name(f"{_title(cine, index)} sequence"))
             study.adopt(nodes.of_pane(Kind.SEQUENCE, index), study.scene.AddNode(sequence))
             playback = study.ensure(nodes.of_pane(Kind.PLAYBACK, index), _title(cine, index))
             playback.CopyContent(sequence.GetNthDataNode(cine.reference_frame))
-            show_as_pane(playback, pane)
+            show_as_pane(playback, is_amber=pane.role == "contrast")
             browser.AddSynchronizedSequenceNode(sequence)
             browser.AddProxyNode(playback, sequence, False)
             browser.SetOverwriteProxyName(sequence, False)

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..api.maps import PerfusionMaps, mean_curves, perfusion_maps
+from ..api.maps import PerfusionMaps, mean_curves
 from ..core.columns import REFERENCE, Columns
+from ..core.gaps import broken_at_gaps
 from ..errors import InputError
+from ..workflows.maps import compute_maps as map_pixels
 from ..workflows.roi_curves import RoiCurves
 from ..writing.common import readable_markers
-from . import charts, inputs, nodes, playback, results, segments, tables
+from . import charts, inputs, map_nodes, nodes, playback, results, segments, tables
 from .charts import Line
-from .display import publish_map
-from .nodes import Kind
 from .results import Result
 from .segments import Colour, Role
 from .steps import Steps
@@ -28,43 +28,56 @@ def compute_curves(study: Study) -> Steps[RoiCurves]:
     digest = inputs.digest(study, Result.CURVES)
     arguments = arguments_of(study)
     curves = yield lambda progress: mean_curves(**arguments, progress=progress)
-    yield from _publish_curves(study, curves, curves.marker_table(), digest)
+    study.curves = None
+    results.note(study, Result.CURVES, "", [])  # they count as stale until all is published
+    tables.publish_table(study, nodes.CURVES_TABLE, curves.curve_table())
+    _publish_markers(study, curves, curves.marker_table())
+    is_power = curves.settings.scale == "linear"
+    charts.publish_curves(study, nodes.CURVES_CHART, curves.fitted, curves.unit, is_power, roi_colours(study))
+    yield from playback.publish_motion(study, curves.aligned, curves.union)
+    results.note(study, Result.CURVES, digest, curves.warnings())
+    study.curves = curves
+    study.curves_digest = digest
     return curves
 
 
 def compute_maps(study: Study) -> Steps[PerfusionMaps]:
-    digest = inputs.digest(study, Result.MAPS)
-    arguments = arguments_of(study)
-    result = yield lambda progress: perfusion_maps(**arguments, progress=progress)
-    maps = result.computed
-    curves = maps.curves
-    yield from _publish_curves(study, curves, maps.marker_table(), digest)
+    curves = yield from compute_curves(study)
+    return (yield from _map(study, curves))
+
+
+def renew_maps(study: Study) -> Steps[PerfusionMaps]:
+    """After an edit, whose curves have mostly been computed already."""
+    curves = _current_curves(study) or (yield from compute_curves(study))
+    return (yield from _map(study, curves))
+
+
+def _current_curves(study: Study) -> RoiCurves | None:
+    return study.curves if inputs.digest(study, Result.CURVES) == study.curves_digest else None
+
+
+def _map(study: Study, curves: RoiCurves) -> Steps[PerfusionMaps]:
+    digest = study.curves_digest
+    maps = yield lambda progress: map_pixels(curves, progress)
 
     study.maps = None
     results.note(study, Result.MAPS, "", maps.warnings)  # they count as stale until all are published
     results.forget(study, Result.SCORE)
     study.discard(nodes.SCORE_TABLE)
+    _publish_markers(study, curves, maps.marker_table())
     rim_core = curves.rim_core_table()
     tables.publish_table(study, nodes.RIM_CORE_TABLE, rim_core, rim_core and _readable(rim_core, curves))
     tables.publish_table(study, nodes.HETEROGENEITY_TABLE, maps.heterogeneity, tables.rounded(maps.heterogeneity))
     tables.publish_table(study, nodes.MODELS_TABLE, maps.models, tables.rounded(maps.models))
-    published = []
-    try:
-        for name, values in maps.maps.items():
-            publish_map(study, name, values, curves.unit, curves.settings)
-            published.append(name)
-            yield None
-    finally:  # even if cancelled here, no map of an earlier run stays beside these
-        if study.exists:
-            study.discard(*(key for key in study.keys(Kind.MAP) if key.name not in published))
+    yield from map_nodes.publish_maps(study, maps)
     results.note(study, Result.MAPS, digest, maps.warnings)
     study.maps = maps
-    return result
+    return PerfusionMaps(maps)
 
 
 def current_maps(study: Study) -> Steps[PerfusionMaps]:
     """Computed only if the latest are not of the drawings and settings as they are."""
-    if study.maps and Result.MAPS not in inputs.stale_results(study):
+    if study.maps and study.maps.curves is _current_curves(study):
         return PerfusionMaps(study.maps)
     return (yield from compute_maps(study))
 
@@ -74,7 +87,8 @@ def export_maps(study: Study, out: Path) -> Steps[None]:
         study.analysis.export_source()  # refuses before the long work
     result = yield from compute_maps(study)
     title = study.title
-    yield lambda progress: result.save(out, progress, title=title)
+    limits = map_nodes.chosen_limits(study) or None
+    yield lambda progress: result.save(out, progress, title=title, limits=limits)
 
 
 def needs_header(study: Study) -> bool:
@@ -107,7 +121,7 @@ def pixel_curve(study: Study, *index: int) -> tuple[np.ndarray, np.ndarray, np.n
     times_s = maps.curves.series.times_s - maps.curves.fitted.zero_s
     lines = [
         Line("pixel", times_s, samples, charts.BLACK, is_points=True),
-        Line("pixel fit", times_s, fit, charts.BLACK),
+        Line("pixel" + charts.FIT, *broken_at_gaps(times_s, fit), charts.BLACK),
     ]
     charts.set_lines(study, chart, _PIXEL_LINES, lines)
     return times_s, samples, fit
@@ -127,12 +141,6 @@ def _readable(markers: Columns, curves: RoiCurves) -> Columns:
     return readable_markers(status_first, curves.unit, curves.settings.scale, curves.settings.model)
 
 
-def _publish_curves(study: Study, curves: RoiCurves, markers: Columns, digest: str) -> Steps[None]:
-    results.note(study, Result.CURVES, "", [])  # they count as stale until all is published
-    tables.publish_table(study, nodes.CURVES_TABLE, curves.curve_table())
+def _publish_markers(study: Study, curves: RoiCurves, markers: Columns) -> None:
     tables.publish_table(study, nodes.MARKERS_TABLE, markers)
     tables.publish_table(study, nodes.RESULTS_TABLE, markers, _readable(markers, curves))
-    is_power = curves.settings.scale == "linear"
-    charts.publish_curves(study, nodes.CURVES_CHART, curves.fitted, curves.unit, is_power, roi_colours(study))
-    yield from playback.publish_motion(study, curves.aligned, curves.union)
-    results.note(study, Result.CURVES, digest, curves.warnings())

@@ -10,6 +10,8 @@ from .nodes import Key, Kind
 
 MODULE = "CEUSPerfusion"
 FORMAT_VERSION = 2
+# Slicer names a node's file after the node, and lets these through, which Windows forbids in a file's name.
+_SAFE_IN_A_FILE = str.maketrans("<>\\", "\u2039\u203a/")
 
 
 class Fact(StrEnum):
@@ -72,12 +74,15 @@ class Record:
             self._hierarchy.CreateItem(self._folder(), node)
         return node
 
+    def node_name(self, title: str) -> str:
+        return f"{self.name} {title}".translate(_SAFE_IN_A_FILE)
+
     def ensure(self, key: Key, title: str = "") -> Any:
         """The node, which is made if there is none."""
         node = self.get(key)
         if node is None:
             node = getattr(slicer, key.kind.node_class)()
-            node.SetName(f"{self.name} {title or key.name or key.role}")
+            node.SetName(self.node_name(title or key.name or key.role))
             node.SetHideFromEditors(key.kind.is_hidden)
             self.adopt(key, self.scene.AddNode(node))
         return node
@@ -98,11 +103,12 @@ class Record:
 
     def _rename_nodes(self, name: str) -> None:
         self._hierarchy.SetItemName(self._folder(), name)
+        earlier_prefix = self.node_name("")
+        self.node.SetName(name)
         for key in self.keys(*Kind):
             node = self.get(key)
-            if key.kind is not Kind.LINE_SERIES and node.GetName().startswith(f"{self.name} "):
-                node.SetName(name + node.GetName().removeprefix(self.name))
-        self.node.SetName(name)
+            if key.kind is not Kind.LINE_SERIES and node.GetName().startswith(earlier_prefix):
+                node.SetName(self.node_name(node.GetName().removeprefix(earlier_prefix)))
 
     @property
     def _hierarchy(self) -> Any:

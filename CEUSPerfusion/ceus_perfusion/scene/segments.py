@@ -92,7 +92,7 @@ def new_segmentation(study: Study) -> Any:
 
 
 def _add_segmentation(study: Study, key: Key, pane: Pane, title: str) -> Any:
-    name = study.scene.GenerateUniqueName(f"{study.name} {title}")
+    name = study.scene.GenerateUniqueName(study.node_name(title))
     node = study.adopt(key, study.scene.AddNewNodeByClass(key.kind.node_class, name))
     node.CreateDefaultDisplayNodes()
     node.GetDisplayNode().SetOpacity2DFill(0.8)

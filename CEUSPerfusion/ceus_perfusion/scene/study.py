@@ -12,6 +12,7 @@ from ..settings import DEFAULTS, Settings
 from ..workflows.analysis import Analysis
 from ..workflows.lesion import Lesion
 from ..workflows.maps import Maps
+from ..workflows.roi_curves import RoiCurves
 from . import nodes, results
 from .nodes import Kind
 from .record import Fact, Record
@@ -28,6 +29,8 @@ class Study(Record):
         self.source: Cine | None = None
         self._unsaved_settings: dict[str, Any] = {}
         # The latest results of this sitting, as arrays:
+        self.curves: RoiCurves | None = None
+        self.curves_digest = ""  # of the drawings and settings that gave them
         self.maps: Maps | None = None
         self.lesion: Lesion | None = None
         self.motion: object = None  # the one whose displacements are in the scene
@@ -52,7 +55,7 @@ class Study(Record):
         if self._analysis is None or stored != self._analysis_of:
             self._analysis = stored_analysis(self, lambda: self.source)
             self._analysis_of = stored
-            self.maps = self.lesion = self.motion = None
+            self.curves = self.maps = self.lesion = self.motion = None
         return self._analysis
 
     @property

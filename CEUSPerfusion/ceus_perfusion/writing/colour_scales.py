@@ -22,6 +22,7 @@ _LEAST_SPAN_DB = 6
 _USUAL_REACH_DB = 10  # to either side of the reference, so that the maps at the set times share one scale
 _WIDEST_DB = 40
 _LIMIT_STEPS = 10
+_FALL = "wash_out"  # its values are negative, and the lowest is the fastest
 _ONSETS = ("washout_onset", "washout_not_before")  # most pixels share one recorded time, and the rest are not wild
 
 
@@ -31,13 +32,17 @@ def _palette(code: int) -> np.ndarray:
 
 
 VIRIDIS = _palette(cv2.COLORMAP_VIRIDIS)
-_PLASMA = _palette(cv2.COLORMAP_PLASMA)
-_TURBO = _palette(cv2.COLORMAP_TURBO)[np.linspace(20, 235, 256).astype(int)]  # without its nearly black ends
-# From blue through white to red, for tissue that is darker or brighter than the reference.
 _WHITE = 247, 247, 247
-_DIVERGING = np.vstack([np.linspace((20, 80, 190), _WHITE, 128), np.linspace(_WHITE, (200, 20, 30), 128)]).astype(
-    np.uint8
-)
+_BLUE_TO_RED = np.vstack([np.linspace((20, 80, 190), _WHITE, 128), np.linspace(_WHITE, (200, 20, 30), 128)])
+_RISING = {
+    "viridis": VIRIDIS,
+    "plasma": _palette(cv2.COLORMAP_PLASMA),
+    "inferno": _palette(cv2.COLORMAP_INFERNO),
+    "turbo": _palette(cv2.COLORMAP_TURBO)[np.linspace(20, 235, 256).astype(int)],  # without its nearly black ends
+    "blue to red": _BLUE_TO_RED.astype(np.uint8),
+    "grey": np.repeat(np.arange(256, dtype=np.uint8)[:, np.newaxis], 3, axis=1),
+}
+PALETTES = _RISING | {f"{name} reversed": rgb[::-1] for name, rgb in _RISING.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +61,17 @@ def is_shown_in_db(quantity: Quantity, signal_unit: str) -> bool:
 def as_shown(quantity: Quantity, values: np.ndarray, signal_unit: str) -> np.ndarray:
     if not is_shown_in_db(quantity, signal_unit):
         return values
-    return decibels(-values if _is_fall(quantity) else values)
+    return map_decibels(quantity.key, values)
+
+
+def map_decibels(name: str, power: np.ndarray) -> np.ndarray:
+    return decibels(-power if name == _FALL else power)
+
+
+def power_limits(name: str, limits_db: tuple[float, float]) -> tuple[float, float]:
+    """Those of a map in decibels, in the map's own unit."""
+    low, high = (10 ** (level / 10) for level in limits_db)
+    return (-high, -low) if name == _FALL else (low, high)
 
 
 def decibels(power: np.ndarray) -> np.ndarray:
@@ -64,23 +79,34 @@ def decibels(power: np.ndarray) -> np.ndarray:
     return 10 * np.log10(np.where(power > 0, power, np.nan))
 
 
-def colour_scale(quantity: Quantity, limits: tuple[float, float], signal_unit: str) -> ColourScale:
-    """Bright is always more, or sooner. Arrival runs from red to blue, as on scanners."""
+def shown_unit(quantity: Quantity, signal_unit: str) -> str:
     unit = quantity.unit(signal_unit)
     if is_shown_in_db(quantity, signal_unit):
-        return ColourScale(*limits, f"dB re 1 {unit}", VIRIDIS)
+        return f"dB re 1 {unit}"
+    return "" if unit == "1" else unit
+
+
+def usual_palette(quantity: Quantity, signal_unit: str) -> str:
+    """Bright is always more, or sooner. Arrival runs from red to blue, as on scanners."""
+    if quantity.key == "accumulation":
+        return "grey"
     if quantity.key in ARRIVALS:
-        colours = _TURBO[::-1]
-    elif quantity.is_time and not quantity.key.endswith("_se"):
-        colours = _PLASMA[::-1]
-    elif _is_against_reference(quantity):
+        return "turbo reversed"
+    if quantity.is_time and not quantity.key.endswith("_se"):
+        return "plasma reversed"
+    if _is_against_reference(quantity):
+        return "blue to red"
+    if quantity.key == _FALL and not is_shown_in_db(quantity, signal_unit):
+        return "viridis reversed"
+    return "viridis"
+
+
+def colour_scale(quantity: Quantity, limits: tuple[float, float], signal_unit: str) -> ColourScale:
+    colours = PALETTES[usual_palette(quantity, signal_unit)]
+    if _is_against_reference(quantity):
         reach_db = max(map(abs, limits))  # so that white is 0 dB, whatever the limits
-        colours = _DIVERGING[np.interp(np.linspace(*limits, 256), (-reach_db, reach_db), (0, 255)).astype(int)]
-    elif _is_fall(quantity):
-        colours = VIRIDIS[::-1]
-    else:
-        colours = VIRIDIS
-    return ColourScale(*limits, "" if unit == "1" else unit, colours)
+        colours = colours[np.interp(np.linspace(*limits, 256), (-reach_db, reach_db), (0, 255)).astype(int)]
+    return ColourScale(*limits, shown_unit(quantity, signal_unit), colours)
 
 
 def round_limits(
@@ -108,7 +134,7 @@ def round_limits(
     margin = max(least_span - (high - low), 0) / 2
     low -= margin
     high += margin
-    if _is_fall(quantity) and not is_shown_in_db(quantity, signal_unit):
+    if quantity.key == _FALL and not is_shown_in_db(quantity, signal_unit):
         high = min(high, 0)
     elif finite.min() >= 0:  # widening must not give a sign that no value has
         low = max(low, 0)
@@ -130,8 +156,3 @@ def _some_finite(values: np.ndarray) -> np.ndarray:
 
 def _is_against_reference(quantity: Quantity) -> bool:
     return quantity.unit_pattern == "dB"
-
-
-def _is_fall(quantity: Quantity) -> bool:
-    """Its values are negative, and the lowest is the fastest."""
-    return quantity.key == "wash_out"

@@ -102,9 +102,7 @@ def _with_error(value: Any, error: Any) -> str:
 def curve_charts(title: str, fitted: Fitted, signal_unit: str) -> list[Chart]:
     """On the scale that was fitted. No line crosses the gap between two clips."""
     times_s = fitted.times_s
-    even_s = np.linspace(times_s[0], times_s[-1], _POINTS_OF_A_FIT)
-    fine_s = np.union1d(even_s, times_s[:: len(times_s) // _POINTS_OF_A_FIT + 1])
-    is_sampled, is_sparse = _stretches(times_s, fine_s)
+    fine_s, is_sampled, is_sparse = times_of_a_fit(times_s)
     names = list(fitted.curves)
     per_chart = ROI_COLOURS
     if len(names) == ROI_COLOURS + 1 and names[-1] == REFERENCE:  # it has a colour of its own
@@ -123,14 +121,19 @@ def curve_charts(title: str, fitted: Fitted, signal_unit: str) -> list[Chart]:
     return charts
 
 
-def _stretches(times_s: np.ndarray, fine_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which fine times lie within a clip, and which among single frames far apart. The rest lie between two clips."""
+def times_of_a_fit(times_s: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Fine times to draw it at; which of them lie within a clip; and which among single frames far apart.
+
+    The rest lie between two clips.
+    """
+    even_s = np.linspace(times_s[0], times_s[-1], _POINTS_OF_A_FIT)
+    fine_s = np.union1d(even_s, times_s[:: len(times_s) // _POINTS_OF_A_FIT + 1])
     is_first = follows_gap(times_s)
     is_last = np.append(is_first[1:], True)
     is_single = is_first & is_last
     following = np.searchsorted(times_s, fine_s)
     is_sampled = ~is_first[following] | np.isin(fine_s, times_s)
-    return is_sampled, is_single[following]
+    return fine_s, is_sampled, is_single[following]
 
 
 def shown_curve_charts(fitted: Fitted, signal_unit: str, limits: tuple[float, float] | None) -> list[Chart]:

@@ -15,7 +15,8 @@ from ..workflows.maps import Maps
 from ..workflows.roi_curves import RoiCurves
 from . import common
 from .canvas import Canvas, Colour, Retouch
-from .colour_scales import ARRIVALS, as_shown, colour_scale, display_range, round_limits
+from .colour_scales import ARRIVALS, as_shown, colour_scale, display_range
+from .map_limits import MapLimits
 from .pictures import CLASS_COLOURS, UNPOOLED_BLUR_PX, outline_picture
 from .report import Key, Legend, Picture
 
@@ -27,8 +28,6 @@ _BLUR_PER_CELL = 0.4  # takes the corners off pooled cells, and is too little to
 _NO_ENHANCEMENT = Key("no enhancement", (130, 130, 130), "dotted")
 _SHADOW = Key("shadow", (200, 200, 200), "hatched")
 _LEAST_SHARE = 0.1  # of the enhancing pixels; with fewer values a picture shows only stray specks
-_PIXELS_FOR_LIMITS = 5000
-_UNTRUSTED = (Status.NO_ENHANCEMENT, Status.SPIKE, Status.POOR_FIT)  # they do not set a scale's limits
 
 
 class Plane:
@@ -103,6 +102,7 @@ class MapPictures:
         self._maps = maps
         self._curves = maps.curves
         self._side_px = side_px
+        self._limits = MapLimits(maps)
         self.plane = plane or Plane(maps.curves)
         self._region = self.plane.region
         self._canvas = Canvas(self._region.shape, self.plane.spacing_mm, side_px)
@@ -166,7 +166,7 @@ class MapPictures:
             return Picture(f"{title}: no values", self._backdrop.copy())
         if not self.has_values(quantity.key):
             title += ": few values"
-        scale = colour_scale(quantity, limits or self._limits(quantity, shown), unit)
+        scale = colour_scale(quantity, limits or self._limits.of(quantity.key), unit)
         coloured = self._canvas.coloured(
             shown, scale.low, scale.high, scale.colours, max(self._blur_px, UNPOOLED_BLUR_PX)
         )
@@ -177,15 +177,6 @@ class MapPictures:
             # The bar lies on the same grey as the map, so that their colours match.
             bar = _OPACITY * scale.colours + (1 - _OPACITY) * self._usual_grey
         return Picture(title, rgb, Legend(scale.low, scale.high, scale.unit, bar.astype(np.uint8)))
-
-    def _limits(self, quantity: Quantity, shown: np.ndarray) -> tuple[float, float]:
-        places = self._trusted_sample
-        if not np.isfinite(shown[places]).any():
-            places = np.nonzero(np.isfinite(shown))
-        errors = self._maps.maps.get(f"{quantity.key}_se")
-        if errors is not None:
-            errors = self._crop(errors)[places]
-        return round_limits(quantity, shown[places], errors, self._curves.unit)
 
     def _of_classes(self, title: str, quantity: Quantity, codes: np.ndarray) -> Picture:
         codes = np.where(self._is_dead | self._is_shadow, np.nan, codes)
@@ -243,14 +234,6 @@ class MapPictures:
     @cached_property
     def _is_shadow(self) -> np.ndarray:
         return self._crop(self._maps.maps["status"]) == Status.SHADOW
-
-    @cached_property
-    def _trusted_sample(self) -> tuple[np.ndarray, ...]:
-        """The rows and columns of some pixels, evenly spread, whose values may set a scale."""
-        status = self._crop(self._maps.maps["status"])
-        places = np.flatnonzero(np.isfinite(status) & ~np.isin(status, _UNTRUSTED))
-        stride = len(places) // _PIXELS_FOR_LIMITS + 1
-        return np.unravel_index(places[::stride], status.shape)
 
     @cached_property
     def _usual_grey(self) -> float:

@@ -1,0 +1,162 @@
+"""A study's maps as volume nodes.
+
+A map's node holds the very values of the command's file. Echo power spans decades, so it is looked at through a second,
+hidden node in decibels, which is made when the map is first shown.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import slicer
+
+from ..core import Quantity
+from ..workflows.maps import Maps
+from ..writing.colour_scales import is_shown_in_db, map_decibels, power_limits, shown_unit, usual_palette
+from ..writing.common import marker_title, with_unit
+from ..writing.map_limits import MapLimits
+from ..writing.ucum import ucum_code
+from . import display, nodes
+from .display import Range
+from .nodes import Key, Kind
+from .steps import Steps
+from .study import Study
+from .volumes import array_of, ijk_to_ras, set_pixels
+
+_UNIT = "CEUSPerfusion.Unit"
+_OWN_RANGE = "CEUSPerfusion.OwnRange"  # that its values suggest, in the unit that is shown
+_FIXED_RANGE = "CEUSPerfusion.FixedRange"  # by the setting ``limits``, when the map was last shown
+_TITLE_IN_DB = "CEUSPerfusion.TitleInDecibels"  # only of echo power
+_NO_POWER_DB = -100
+
+
+def publish_maps(study: Study, maps: Maps) -> Steps[None]:
+    curves = maps.curves
+    limits = MapLimits(maps)
+    geometry = ijk_to_ras(study.cine, study.cine.contrast)
+    published = []
+    try:
+        for name, values in maps.maps.items():
+            title = marker_title(name, curves.settings.scale, curves.settings.model)
+            quantity = replace(curves.describe(name), title=title)
+            volume = set_pixels(study.ensure(nodes.of_map(name)), values, geometry)
+            _describe(study, volume, quantity, curves.unit)
+            if not quantity.codes:
+                _renew_range(study, volume, quantity, limits.of(name))
+            published.append(name)
+            yield None
+    finally:  # even if cancelled here, no map of an earlier run stays beside these
+        if study.exists:
+            study.discard(*(key for key in study.keys(Kind.MAP, Kind.DECIBELS) if key.name not in published))
+
+
+def publish_probability(study: Study, label: str, values: np.ndarray, is_simulated: bool) -> None:
+    """The map of one class of a voxel model."""
+    key = nodes.of_probability(label)
+    title = f"Probability of {key.name if key == nodes.MALIGNANCY_MAP else label}"
+    if is_simulated:
+        title += "\n(simulated model)"
+    quantity = Quantity(key.name, title, "1")
+    volume = set_pixels(study.ensure(key), values, ijk_to_ras(study.cine, study.cine.contrast))
+    _describe(study, volume, quantity, "")
+    _renew_range(study, volume, quantity, (0, 1))
+
+
+def shown_volume(study: Study, key: Key) -> Any:
+    """The node to look at a map through. A new entry in the setting ``limits`` becomes its range."""
+    volume = study.get(key)
+    if title := volume.GetAttribute(_TITLE_IN_DB):
+        volume = study.get(_in_decibels(key.name)) or _add_decibels(study, key, title)
+    fixed = study.settings.fixed_limits().get(key.name)
+    if fixed != display.stored_range(volume, _FIXED_RANGE) and not display.classes_of(volume):
+        display.store_range(volume, _FIXED_RANGE, fixed)
+        reset_range(study, key, volume)
+    return volume
+
+
+def shown_title(volume: Any) -> str:
+    return volume.GetAttribute(_TITLE_IN_DB) or volume.GetDescription()
+
+
+def unit_of(volume: Any) -> str:
+    return volume.GetAttribute(_UNIT) or ""
+
+
+def reset_range(study: Study, key: Key, shown: Any) -> None:
+    """To that of the setting ``limits``, or else to the map's own."""
+    own = display.stored_range(study.get(key), _OWN_RANGE)
+    display.set_automatic_range(shown, display.stored_range(shown, _FIXED_RANGE) or own)
+
+
+def chosen_limits(study: Study) -> dict[str, Range]:
+    """For exported pictures: the ranges that the user has set on the maps, and else those of the setting ``limits``."""
+    limits = study.settings.fixed_limits()
+    for key in study.keys(Kind.MAP):
+        is_power = study.get(key).GetAttribute(_TITLE_IN_DB)
+        if nodes.is_probability(key) or (is_power and not study.get(_in_decibels(key.name))):
+            continue
+        shown = shown_volume(study, key)
+        low, high = display.range_of(shown)
+        if low < high and not display.has_automatic_range(shown):
+            limits[key.name] = low, high
+    return limits
+
+
+def _describe(study: Study, volume: Any, quantity: Quantity, signal_unit: str) -> None:
+    """A palette stays as the user set it, and so does a range while the unit is the same."""
+    unit = quantity.unit(signal_unit)
+    title = with_unit(quantity.title, unit)
+    is_power = is_shown_in_db(quantity, signal_unit)
+    title_in_db = with_unit(quantity.title, shown_unit(quantity, signal_unit)) if is_power else None
+    volume.SetAttribute(_TITLE_IN_DB, title_in_db)
+    if volume.GetDisplayNode() is None:
+        display.show_as_map(volume, usual_palette(quantity, ""))
+    if quantity.codes:
+        volume.SetDescription(title)
+        display.show_classes(volume, quantity.key, quantity.codes)
+    elif title != volume.GetDescription():
+        display.set_title(volume, title)
+    if unit != unit_of(volume):
+        volume.SetAttribute(_UNIT, unit)
+        coded_unit = slicer.vtkCodedEntry()
+        coded_unit.SetValueSchemeMeaning(ucum_code(quantity, signal_unit), "UCUM", unit)
+        volume.SetVoxelValueUnits(coded_unit)
+        display.forget_chosen_range(volume)
+        study.discard(_in_decibels(quantity.key))
+
+
+def _renew_range(study: Study, volume: Any, quantity: Quantity, own: Range) -> None:
+    """And the values in decibels, if they have been shown."""
+    key = nodes.of_map(quantity.key)
+    display.store_range(volume, _OWN_RANGE, own)
+    shown = volume
+    if title := volume.GetAttribute(_TITLE_IN_DB):
+        if display.has_automatic_range(volume):
+            display.set_automatic_range(volume, power_limits(key.name, own))
+        shown = study.get(_in_decibels(key.name))
+        if shown is None:
+            return
+        _fill_decibels(study, key, shown, title)
+    if display.has_automatic_range(shown):
+        reset_range(study, key, shown)
+
+
+def _in_decibels(name: str) -> Key:
+    return Key(Kind.DECIBELS, name)
+
+
+def _add_decibels(study: Study, key: Key, title: str) -> Any:
+    shown = study.ensure(_in_decibels(key.name), f"{key.name} in dB")
+    display.show_as_map(shown, "viridis")
+    _fill_decibels(study, key, shown, title)
+    reset_range(study, key, shown)
+    return shown
+
+
+def _fill_decibels(study: Study, key: Key, shown: Any, title: str) -> None:
+    """Tissue without any power takes the first colour, since no colour means no value."""
+    power = array_of(study.get(key).GetImageData())
+    levels_db = map_decibels(key.name, power)
+    levels_db[np.isnan(levels_db) & np.isfinite(power)] = _NO_POWER_DB
+    set_pixels(shown, levels_db, ijk_to_ras(study.cine, study.cine.contrast))
+    display.set_title(shown, title)
