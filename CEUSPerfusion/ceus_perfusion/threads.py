@@ -1,11 +1,12 @@
 """Runs array work on several cores. Threads, since process pools are unsafe inside Slicer."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import lru_cache
 from threading import Lock
 
 import cv2
@@ -79,7 +80,7 @@ def libraries_on_one_thread() -> Iterator[None]:
     with _lock:
         _callers += 1
         if _callers == 1:
-            _limits.enter_context(_blas().limit(limits=1, user_api="blas"))
+            _limits.enter_context(_libraries(len(sys.modules)).limit(limits=1, user_api="blas"))
             _limits.callback(cv2.setNumThreads, cv2.getNumThreads())
             cv2.setNumThreads(1)
     try:
@@ -91,6 +92,7 @@ def libraries_on_one_thread() -> Iterator[None]:
                 _limits.close()
 
 
-@cache
-def _blas() -> ThreadpoolController:
+@lru_cache(maxsize=1)
+def _libraries(modules_imported: int) -> ThreadpoolController:
+    """They are looked for again after any import, as SciPy brings a BLAS of its own."""
     return ThreadpoolController()

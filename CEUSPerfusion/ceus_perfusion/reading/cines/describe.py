@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ...core import Grid
 from ...errors import InputError
 from ...progress import Progress, silent
 from ...settings import DEFAULTS, ReadSettings, Settings
+from ...threads import in_threads, threads_for
 from ..cine import Cine, Frames, Pane, Spacing, VolumePane
 from ..levels import holds_ybr
 from ..limits import not_a_plane
@@ -26,6 +28,7 @@ from .reference import brightest, brightest_but_flashes, contrast_pixels
 
 _SAMPLE_FRAMES = 32
 _SAMPLE_BYTES = 2**28
+_FRAMES_PER_TASK = 8  # each task opens the file anew
 _MOST_CHANNELS = 4
 _SQUARE_WITHIN = 0.005  # files round a pixel's two sides apart
 
@@ -98,10 +101,7 @@ def describe_clip(clip: Clip, settings: Settings, progress: Progress) -> Cine:
     if times_s is None and clip.why_untimed:
         sources["no_times"] = clip.why_untimed
     indices = _evenly_spaced(frames, times_s)
-    sample = []
-    for frame in frames.stream(indices):
-        sample.append(frame)
-        progress("Reading", 0.8 * len(sample) / len(indices))
+    sample = _decoded(frames, indices, progress)
     found = _screen(clip, sample, indices, settings) if clip.grid is None else _volume(clip, sample, settings)
     sources |= found.sources
 
@@ -123,6 +123,17 @@ def describe_clip(clip: Clip, settings: Settings, progress: Progress) -> Cine:
     return Cine(
         frames, times_s, found.panes, reference, scanned, found.overlay, sources, warnings, clip.name, read_with
     )
+
+
+def _decoded(frames: Frames, indices: list[int], progress: Progress) -> list[np.ndarray]:
+    parts = in_threads(
+        lambda part: list(frames.stream(part)),
+        list(batched(indices, _FRAMES_PER_TASK)),
+        threads_for(math.prod(frames.shape)),
+        lambda stage, fraction: progress(stage, 0.8 * fraction),
+        "Reading",
+    )
+    return [frame for part in parts for frame in part]
 
 
 def retimed(cine: Cine, clip: Clip, settings: Settings) -> Cine:

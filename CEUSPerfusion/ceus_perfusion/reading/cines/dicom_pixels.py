@@ -187,7 +187,7 @@ class Decoder:
         image = Image.open(io.BytesIO(data), formats=["JPEG"])
         if image.size[::-1] != self._shape:
             raise cut_short(self._pixels.path, "a frame is not the size that the header claims")
-        if data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN):  # OpenCV would fill in the rest with grey
+        if _JPEG_SCAN in data[data.rfind(_JPEG_END) + 1 :]:  # OpenCV would fill in the rest with grey
             raise cut_short(self._pixels.path, "a frame lacks its end")
         if not self._is_lossy_jpeg:
             return np.asarray(image)
