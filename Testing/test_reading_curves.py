@@ -113,7 +113,7 @@ def test_rois_that_were_sampled_in_turn_stay_apart(saved, column, names):
     ("Time,a\n00:00:00,1\n00:01:00,2\n00:02:00,3\n", "may not be mm:ss"),
     ("Time (mm:ss:ff),a\n00:00:00,1\n00:00:15,2\n00:01:00,3\n", "may not be mm:ss"),
     ("Time (hh:mm),a\n14:00,1\n14:01,2\n", "may not be mm:ss"),
-    ("time_s,0,1,2\na,5,6,7\n", "one row for each time"),
+    ("time_s,0,1,2\na,5,6,7\n", "times along a row"),
     ("time_s a b\n0 1 2\n1 3\n2 3 4\n", "row 3 has 2 cells"),
     ("time_s;a\n0;987\n1;1.234\n", "decimal or thousands"),
     ("time_s,a\n0,1\n1,2\n----,----\ntime_s,b\n0,3\n1,4\n", "second table, at row 6"),

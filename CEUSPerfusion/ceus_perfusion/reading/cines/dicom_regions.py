@@ -15,6 +15,7 @@ _NOT_PICTURES = (*range(3, 15), 16, 17, 18)  # RegionDataType: spectra, traces, 
 _SMALLEST_SIDE_PX = 8
 _OVERHANG = 1.05  # sound files have regions that reach a little past the image
 _RESIZED = "The header's regions lie outside the image, which was resized or cropped: its pixel size is unknown."
+_ONE_MILLIMETRE = "The header's pixels are exactly 1 mm, as converters write when given none; --spacing replaces that."
 
 
 class Geometry(NamedTuple):
@@ -41,7 +42,9 @@ def geometry_of(header: Dataset, shape: tuple[int, int]) -> Geometry:
         if min(width, height) >= _SMALLEST_SIDE_PX:
             panes.append(Pane(left, top, width, height, "unknown", _region_spacing(region)))
     measures = next(iter(functional_groups(header, "PixelMeasuresSequence")), header)
-    return Geometry(_outermost(panes), spacing_of(numbers_of(measures, "PixelSpacing")), aspect)
+    spacing_mm = spacing_of(numbers_of(measures, "PixelSpacing"))
+    is_doubtful = spacing_mm == (1, 1) and not any(pane.spacing_mm for pane in panes)
+    return Geometry(_outermost(panes), spacing_mm, aspect, (_ONE_MILLIMETRE,) if is_doubtful else ())
 
 
 def _is_picture(region: Dataset) -> bool:

@@ -15,6 +15,7 @@ from .dicom_elements import functional_groups, number_of, numbers_of, value_of
 from .frames import Stamp
 
 _LONGEST_STEP_MS = 1e7
+_FEWEST_TO_JUDGE = 8  # frames
 _FULL_DATE_TIME = len("YYYYMMDDHHMMSS")
 _MAKERS_THAT_STAMP_THE_END = ("philips", "toshiba", "canon")  # Canon took over Toshiba's scanners
 _SLICE_POINTERS = ("SliceLocationVector", "SliceVector", "GridFrameOffsetVector", "SpacingBetweenSlices")
@@ -65,16 +66,42 @@ def frame_times(header: Dataset, count: int) -> Timing:
         steps_ms = vector_ms[1:] if vector_ms.size == count else vector_ms  # some leave out the leading 0
         are_steps = ((steps_ms >= 0) & (steps_ms < _LONGEST_STEP_MS)).all() and steps_ms.any()
         if steps_ms.size == count - 1 and are_steps:
+            if _are_running_times(steps_ms):
+                note = (
+                    "The header's FrameTimeVector holds each frame's time, not the steps between them, and is read so."
+                )
+                return Timing(np.r_[0, steps_ms] / 1000, "the header's FrameTimeVector", (note,))
             return Timing(np.r_[0, np.cumsum(steps_ms)] / 1000, "the header's FrameTimeVector")
         return Timing(None, "", (f"The header's FrameTimeVector does not give {count} rising times, so is not used.",))
     if has_frame_time:
         warnings = ("The header points to a FrameTimeVector that it lacks, so its FrameTime is used.",)
         times_s = np.arange(count) * frame_time_ms / 1000
-        return Timing(times_s, "the header's FrameTime", warnings if points_to_vector else ())
+        doubts = _duration_warnings(header, times_s)
+        return Timing(times_s, "the header's FrameTime", (*warnings, *doubts) if points_to_vector else doubts)
     if 0 < (rate := number_of(header, "CineRate")) < 1e5:
         note = f"Times come from the header's CineRate ({rate:g} frames a second), which is rounded; --fps replaces it."
         return Timing(np.arange(count) / rate, "the header's CineRate", (note,))
     return Timing(None)
+
+
+def _are_running_times(steps_ms: np.ndarray) -> bool:
+    """No scanner waits ever longer for each frame, and by about the first wait each time."""
+    growth_ms = np.diff(steps_ms)
+    if len(growth_ms) < _FEWEST_TO_JUDGE or (growth_ms <= 0).any():
+        return False
+    return bool(0.5 * steps_ms[0] < np.median(growth_ms) < 2 * steps_ms[0])
+
+
+def _duration_warnings(header: Dataset, times_s: np.ndarray) -> tuple[str, ...]:
+    """A converter may put the playback speed into FrameTime."""
+    stated_s = number_of(header, "EffectiveDuration")
+    span_s = len(times_s) * times_s[1]
+    if stated_s > 0 and len(times_s) >= _FEWEST_TO_JUDGE and not 2 / 3 < span_s / stated_s < 3 / 2:
+        return (
+            f"The header's FrameTime makes the clip {span_s:.3g} s long, but its EffectiveDuration is "
+            f"{stated_s:.3g} s. FrameTime is used; --fps replaces it.",
+        )
+    return ()
 
 
 def enhanced_times_s(header: Dataset) -> np.ndarray | None:
@@ -121,6 +148,8 @@ def stamp_of(header: Dataset) -> Stamp:
         injected=_time(header, "ContrastBolusStartTime"),
         number=int(np.nan_to_num(number_of(header, "InstanceNumber"))),
         series=str(value_of(header, "SeriesInstanceUID") or ""),
+        study=str(value_of(header, "StudyInstanceUID") or ""),
+        mechanical_index=float(np.nan_to_num(number_of(header, "MechanicalIndex"))),
         instance=str(value_of(header, "SOPInstanceUID") or ""),
         position=tuple(numbers_of(header, "ImagePositionPatient").round(3)),
         patient=repr(next(filter(None, identities), None)),

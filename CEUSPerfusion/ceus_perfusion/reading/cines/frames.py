@@ -26,6 +26,8 @@ class Stamp:
     injected: time | None = None
     number: int = 0  # in its series
     series: str = ""
+    study: str = ""
+    mechanical_index: float = 0.0  # 0 where it is not stated
     instance: str = ""
     position: tuple[float, ...] = ()  # of its plane
     patient: str = ""  # only ever compared with another clip's

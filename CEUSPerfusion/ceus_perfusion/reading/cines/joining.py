@@ -19,6 +19,8 @@ from .frames import Clip
 if TYPE_CHECKING:
     from pydicom import Dataset
 
+_OTHER_MODE = 4  # times the mechanical index: about 0.1 for contrast, and 1 for B-mode
+
 
 class JoinedFrames(Frames):
     def __init__(self, parts: Sequence[Frames], skipped: Sequence[int]) -> None:
@@ -67,6 +69,8 @@ def join_clips(clips: Sequence[Clip], settings: ReadSettings) -> Clip:
             _check_same_view(clips[0], clip)
         if are_cines and not moments and settings.fps:
             raise InputError(f"{clips[0].name} and {clips[1].name}: {starts.remark}")
+        if are_cines and len({clip.stamp.study for clip in clips}) > 1:
+            notes.append("The clips belong to different DICOM studies, and were joined as one injection's.")
         if starts.remark and not settings.times:
             notes.append(starts.remark)
         is_timed_by_user = settings.times or (settings.fps and not are_cines)
@@ -135,6 +139,12 @@ def _check_one_series(images: Sequence[Clip]) -> None:
         raise not_a_plane(f"The series of {images[0].name}", slices, len(images) // slices)
 
 
+def _are_of_two_modes(first: Clip, clip: Clip) -> bool:
+    """Of single frames, some may be a flash's."""
+    low, high = sorted(each.stamp.mechanical_index for each in (first, clip))
+    return first.frames.count > 1 and 0 < _OTHER_MODE * low < high
+
+
 def _check_same_view(first: Clip, clip: Clip) -> None:
     def scales(each: Clip) -> list[float]:
         spacings = [region.spacing_mm for region in each.regions] or [each.spacing_mm]
@@ -150,6 +160,8 @@ def _check_same_view(first: Clip, clip: Clip) -> None:
         difference = "has another layout or zoom than"
     elif not np.allclose(scales(clip), scales(first), rtol=1e-3, atol=0):
         difference = "has another zoom (pixel size) than"
+    elif _are_of_two_modes(first, clip):
+        difference = "has a far different mechanical index, as B-mode has beside contrast, than"
     else:
         return
     raise InputError(f"{clip.name} {difference} {first.name}. Give only the clips of one acquisition.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageSequence, UnidentifiedImageError
 
 from ...errors import InputError
 from ...formats import is_tiff
@@ -120,6 +120,16 @@ def read_pictures(paths: Sequence[Path], are_timed: bool) -> Clip:
         frames,
         str(chosen[0].parent if len(chosen) > 1 else chosen[0]),
         pixel_aspect=frames.pixel_aspect,
-        frame_numbers=frame_numbers(chosen, are_timed, "pictures"),
+        frame_numbers=frame_numbers(chosen, are_timed, "pictures") if len(chosen) > 1 else _starts(chosen[0]),
         warnings=(f"{left_out} pictures are not named like the frames, and were left out.",) if left_out else (),
     )
+
+
+def _starts(path: Path) -> np.ndarray | None:
+    """When an animation shows each frame. Writers merge frames that are alike into one that is shown for longer."""
+    with parsing(path, "a picture"), open_picture(path) as image:
+        if image.format == "MPO" or not getattr(image, "is_animated", False):
+            return None
+        durations = [frame.info.get("duration", 0) for frame in ImageSequence.Iterator(image)]
+    shortest = min(durations)
+    return np.r_[0, np.cumsum(np.rint(np.divide(durations[:-1], shortest)))] if shortest else None

@@ -12,6 +12,7 @@ from ...formats import TIFF_SUFFIXES, has_suffix
 from ..cine import Frames
 from ..limits import not_a_plane
 from ..stacks import Stack, read_stack
+from ..stacks.time_axis import time_runs_across_the_images
 from ..units import index_times_s
 from ..volumes.files import space_of
 from ..volumes.frames import VolumeFrames
@@ -62,6 +63,11 @@ def read_series(path: Path) -> Clip:
     counts_frames = times_s is None and stack.index is not None and frames.count > 1
     warnings = stack.warnings
     if stack.slices > 1 and grid is None and times_s is None:
+        if time_runs_across_the_images(stack):
+            raise InputError(
+                f"{path} seems to have time along its x or y axis, as a NumPy array of (frames, rows, columns) has "
+                "when it is saved as it is. Transpose it, so that the axes are x, y and time."
+            )
         warnings += (_SLICES_AS_FRAMES,)
     return Clip(
         frames,

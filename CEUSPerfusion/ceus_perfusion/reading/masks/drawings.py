@@ -24,6 +24,8 @@ class Drawing:
     slices: int = 1
     is_ordered: bool = True  # whether the labels' order means anything, which that of colours or shapes does not
     warnings: tuple[str, ...] = ()
+    are_shades: bool = False  # its labels are greys or colours, and not numbers that someone chose
+    picture: np.ndarray | None = None  # the luminance of what it was drawn on
 
 
 def stated_frame(fields: Mapping[Any, Any]) -> int | None:

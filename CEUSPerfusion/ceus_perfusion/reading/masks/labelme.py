@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import math
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -13,7 +14,6 @@ from PIL import Image, ImageDraw
 
 from ...errors import InputError
 from ...formats import not_read
-from ..cines.pictures import open_picture
 from ..limits import MAX_OUTLINE_BYTES, MAX_REGIONS, check_size
 from .drawings import Drawing, Segment, stated_frame
 
@@ -30,7 +30,10 @@ def read_labelme(path: Path, frame_shape: tuple[int, ...]) -> Drawing:
     """The shapes of one label are one region."""
     if path.stat().st_size > MAX_OUTLINE_BYTES:
         raise InputError(f"{path} is past the limit of {MAX_OUTLINE_BYTES >> 20} MiB. Save it without the image data.")
-    document = json.loads(path.read_bytes())
+    try:
+        document = json.loads(path.read_bytes())
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8, or give its labels Latin letters.") from None
     if not isinstance(document, dict) or not isinstance(document.get("shapes"), list):
         raise not_read(path, "mask", "Of JSON files, only LabelMe's are.")
     size = int(document.get("imageHeight") or frame_shape[0]), int(document.get("imageWidth") or frame_shape[1])
@@ -47,20 +50,23 @@ def read_labelme(path: Path, frame_shape: tuple[int, ...]) -> Drawing:
         areas = [shape for shape in own if _kind(shape) in _AREAS]  # a caliper drawn beside an outline is no part of it
         drawn = [shape for shape in shapes if shape in (areas or own) or shape["label"] in _ERASERS]
         segments[key] = Segment(partial(_painted, drawn, size), str(label).strip(), is_stroke=not areas)
-    return Drawing(size, segments, _frame(path, document), is_ordered=False)
+    frame, picture = _drawn_on(path, document)
+    return Drawing(size, segments, frame, is_ordered=False, picture=picture)
 
 
 def _kind(shape: Shape) -> str:
     return shape.get("shape_type") or "polygon"
 
 
-def _frame(path: Path, document: dict[str, Any]) -> int | None:
-    """As the picture that was drawn on records it, if that still lies beside the file."""
-    picture = path.parent / PureWindowsPath(document.get("imagePath") or "").name
-    if picture.suffix.lower() != ".png" or not picture.is_file():
-        return None
-    with open_picture(picture) as image:
-        return stated_frame(image.info)
+def _drawn_on(path: Path, document: dict[str, Any]) -> tuple[int | None, np.ndarray | None]:
+    """The frame that the picture records, and its luminance. It lies beside the file, or in it."""
+    beside = path.parent / PureWindowsPath(document.get("imagePath") or "").name
+    with suppress(OSError, ValueError):  # the shapes need no picture
+        source = beside if beside.is_file() else io.BytesIO(base64.b64decode(document.get("imageData") or ""))
+        with Image.open(source, formats=["PNG", "JPEG", "BMP", "TIFF"]) as image:
+            check_size(path, 1, image.size)
+            return stated_frame(image.info), np.asarray(image.convert("L"))
+    return None, None
 
 
 def _painted(shapes: list[Shape], size: tuple[int, ...]) -> np.ndarray:

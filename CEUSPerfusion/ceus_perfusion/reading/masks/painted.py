@@ -110,7 +110,7 @@ def from_labels(name: object, labels: np.ndarray, are_colours: bool = False) -> 
     are_numbers = all(value == int(value) and value <= MAX_REGIONS for value in values)
     keys = map(int, values) if are_numbers else range(1, len(values) + 1)
     segments = {key: Segment(partial(np.equal, labels, value)) for key, value in zip(keys, values, strict=True)}
-    return Drawing(labels.shape, segments, is_ordered=not are_colours)
+    return Drawing(labels.shape, segments, is_ordered=not are_colours, are_shades=not are_numbers)
 
 
 def _hardened(name: object, labels: np.ndarray, are_colours: bool) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +11,19 @@ from numpy.typing import ArrayLike
 from ...errors import InputError
 from ..cine import Cine, Pane
 from ..limits import parsing
+from ..screen.morphology import filled, opened
 from ..screen.twins import to_pane
 from ..volumes.slices import SliceFrames
-from .drawings import Drawing, rim_share
+from .drawings import Drawing, Segment, rim_share
+from .drawn_frame import frame_shown
 from .sources import array_drawing, read_drawing
 from .volumes import is_3d, slice_drawing, volume_drawing
 
 type MaskLike = ArrayLike | str | os.PathLike[str]
 
 _SLIP = 0.02  # the share of a region that may lie over a pane's edge without a word
+_MOST_OF_THE_RIM = 0.75
+_THICKEST_LINE_PX = 4
 _INSIDE = r"inside|inner|foreground|^1$"
 _OUTSIDE = r"outside|outer|background|^2$"
 
@@ -43,6 +47,15 @@ def read_mask(mask: MaskLike, cine: Cine, pane: Pane) -> Mask:
     warnings = list(drawing.warnings)
     if len(areas) < len(drawing.segments):
         warnings.append("The mask's lines and points enclose nothing, and were left out.")
+    if (background := _background(areas, drawing)) is not None:
+        if drawing.are_shades:
+            del areas[background]
+            warnings.append("The mask has no black background, so the colour around its regions is taken for that.")
+        else:
+            warnings.append(
+                f"The mask has no 0, so label {background}, which surrounds the others, is a region too. If it is the "
+                "background, save it as 0."
+            )
     regions: dict[str, np.ndarray] = {}
     for key, segment in areas.items():
         wanted = segment.name or ("roi" if len(areas) == 1 else f"roi_{key}")
@@ -56,11 +69,33 @@ def read_mask(mask: MaskLike, cine: Cine, pane: Pane) -> Mask:
                 f"The mask covers {regions[name].mean():.0%} of the pane, all but a hole. If the hole is what was "
                 "drawn, the mask is inverted: save it with 0 for the background."
             )
+        if _is_only_a_line(regions[name]):
+            warnings.append(f"The mask's {name} is a thin line around an empty area. To measure that area, fill it.")
     return Mask(regions, tuple(warnings))
 
 
+def _background(areas: dict[int, Segment], drawing: Drawing) -> int | None:
+    """The label that lies around the others, in a picture that has no pixel of 0."""
+    if len(areas) < 2 or len(drawing.shape) != 2 or any(segment.name for segment in areas.values()):
+        return None
+    covered = np.zeros(drawing.shape, bool)
+    around = None
+    for key, segment in areas.items():
+        pixels = segment.pixels()
+        covered |= pixels
+        if rim_share(pixels) > _MOST_OF_THE_RIM:
+            around = key
+    return around if covered.all() else None
+
+
+def _is_only_a_line(region: np.ndarray) -> bool:
+    if region.ndim != 2 or opened(region, _THICKEST_LINE_PX + 1).sum() > region.sum() / 10:
+        return False
+    return bool(filled(region).sum() > 3 * region.sum())
+
+
 def is_all_but_a_hole(region: np.ndarray) -> bool:
-    return bool(0.5 < region.mean() < 1 and rim_share(region) > 0.75)
+    return bool(0.5 < region.mean() < 1 and rim_share(region) > _MOST_OF_THE_RIM)
 
 
 def read_scribbles(mask: MaskLike, cine: Cine, pane: Pane) -> tuple[np.ndarray, np.ndarray]:
@@ -108,6 +143,8 @@ def _drawing(mask: MaskLike, cine: Cine) -> tuple[str, Drawing]:
             f"{source} has {drawing.slices} slices, and the cine {cine.frames.count} frames. "
             "Give a 2D mask, drawn on the reference frame."
         )
+    if drawing.frame is None and drawing.picture is not None:
+        drawing = replace(drawing, frame=frame_shown(drawing.picture, cine))
     if drawing.frame not in (None, cine.reference_frame):
         raise InputError(
             f"{source} was drawn on frame {drawing.frame}, and the reference frame is {cine.reference_frame}. "

@@ -66,7 +66,7 @@ def _picture(path: Path) -> Drawing:
     with open_picture(path) as image:
         if image.format != "MPO" and getattr(image, "is_animated", False):
             raise drawn_on_several(path, getattr(image, "n_frames", 2))
-        if image.format in ("JPEG", "MPO"):
+        if image.format in ("JPEG", "MPO") or _is_lossy_webp(path):
             drawing = from_jpeg(path, picture_values(path, image))
         elif image.mode == "P":
             every_index = image.crop((0, 0, 256, 1))
@@ -77,6 +77,11 @@ def _picture(path: Path) -> Drawing:
         else:
             drawing = from_values(path, picture_values(path, image))
         return replace(drawing, frame=stated_frame(image.info))
+
+
+def _is_lossy_webp(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(16).endswith(b"WEBPVP8 ")
 
 
 def _label_map(name: object, stack: Stack) -> Drawing:

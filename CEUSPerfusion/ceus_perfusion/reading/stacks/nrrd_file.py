@@ -21,6 +21,7 @@ type Header = Mapping[str, Any]
 
 _LONGEST_LINE_BYTES = 2**22
 _SPATIAL_KINDS = ("", "domain", "space", "???", "none")
+_MULTIVOLUME_CLOCKS = ("AcquisitionTime", "ContentTime", "SeriesTime", "TriggerTime", "Time")
 _MOST_CHANNELS = 4  # a longer "vector" is a series that was saved as one
 
 
@@ -86,6 +87,7 @@ def _axis(header: Header, place: int) -> Axis:
     if kind not in (*_SPATIAL_KINDS, "list", "time") and size <= _MOST_CHANNELS:
         return Axis(size, "channels")
     if kind not in _SPATIAL_KINDS or unit in SECONDS_PER or (step is not None and not has_direction):
+        unit = unit or header.get("MultiVolume.FrameIdentifyingDICOMTagUnits", "")
         return Axis(size, "list", index=_index(header, place), index_unit=unit)
     if has_direction:
         return Axis(size, step=(*(step[:2] * _signs_to_lps(header)), *step[2:]))
@@ -94,11 +96,21 @@ def _axis(header: Header, place: int) -> Axis:
     )
 
 
+def _multivolume_times(header: Header) -> list[float]:
+    """Slicer's older MultiVolume files. Their labels count from midnight, or may be another tag than a time."""
+    labels = header.get("MultiVolume.FrameLabels")
+    tag = header.get("MultiVolume.FrameIdentifyingDICOMTagName", "")
+    if not labels or tag not in _MULTIVOLUME_CLOCKS:
+        return []
+    values = np.array(labels.split(","), float)
+    return (values - values[0]).tolist()
+
+
 def _index(header: Header, place: int) -> np.ndarray | None:
     size = header["sizes"][place]
     # Slicer says "axis 3" even where a colour axis has moved the list to 4.
     name = next((key.removesuffix(" values") for key in header if key.endswith(" index values")), "")
-    listed = header.get(f"{name} values", "").split()
+    listed = header.get(f"{name} values", "").split() or _multivolume_times(header)
     if len(listed) == size and header.get(f"{name} type", "numeric") == "numeric":
         return np.array(listed, float)
     step = _of_axis(header, "spacings", place, math.nan)

@@ -145,6 +145,12 @@ def _calibrated_by_ome(stack: Stack, metadata: str) -> Stack:
             for axis in "YX"
         )
         stack = replace(stack, spacing_mm=(row_mm, column_mm))
+    planes = pixels.get("Plane")
+    timed = [plane for plane in planes if "DeltaT" in plane] if isinstance(planes, list) else []
+    starts = {plane.get("TheT"): plane["DeltaT"] for plane in timed if not plane.get("TheZ")}
+    if len(starts) == stack.count > 1:
+        index = np.array([starts[place] for place in sorted(starts)], float)
+        return replace(stack, index=index, index_unit=timed[0].get("DeltaTUnit", "s"))
     if pixels.get("TimeIncrement"):
         index = np.arange(stack.count) * float(pixels["TimeIncrement"])
         stack = replace(stack, index=index, index_unit=pixels.get("TimeIncrementUnit", "s"))

@@ -14,6 +14,7 @@ _SPREAD_WORDS = {"sd", "std", "stdev", "stddev", "deviation", "sem", "se", "vari
 _TRACKING_WORDS = {"shift", "dx", "dy", "rotation", "count", "pixels", "area", "similarity"}
 _TRACKING_QUALIFIERS = {"x", "y", "z", "px", "pixel", "mm", "mm2", "deg", "n", "roi"}
 _FLAG_WORDS = {"baseline", "used", "valid", "flag"}  # NarNar marks the baseline's frames
+_CODES_FOR_MISSING = (-999, -9999, -99999)
 _SHORTEST_RUN = 5  # of rising times, that is a curve's and not chance
 
 
@@ -34,7 +35,7 @@ def read_curves(source: TableSource) -> Curves:
     columns, unused = _curve_columns(table, [name for name in names if name not in groups], timed.times_s)
     if not columns:
         raise InputError(" ".join([f"{table.path} holds times and no curve.", *unused, "Add a column of intensities."]))
-    warnings = [*timed.warnings, *unused]
+    warnings = [*timed.warnings, *unused, *_blank_codes_for_missing(columns)]
     if groups:
         times_s, curves = side_by_side(table, groups, timed.times_s, columns)
     else:
@@ -62,6 +63,17 @@ def _curve_columns(table: Table, names: list[str], times_s: np.ndarray) -> tuple
     return curves, [
         f"Not taken for a curve, being {why}: {', '.join(map(repr, each))}." for why, each in unused.items()
     ]
+
+
+def _blank_codes_for_missing(curves: dict[str, np.ndarray]) -> list[str]:
+    """Statistics programs write a code such as -999 where a value is missing. Returns warnings."""
+    coded = []
+    for name, values in curves.items():
+        is_code = np.isin(values, _CODES_FOR_MISSING)
+        if is_code.any() and not (values[~is_code] < values[is_code].max() / 4).any():
+            curves[name] = np.where(is_code, np.nan, values)
+            coded.append(name)
+    return [f"Codes such as -999 were read as missing values in {', '.join(map(repr, coded))}."] if coded else []
 
 
 def _is_bookkeeping(name: str, values: np.ndarray, times_s: np.ndarray) -> bool:

@@ -46,6 +46,8 @@ _SAMPLE_ROWS = 300  # enough to tell what kind of column one is
 _SAMPLE_CELLS = 5000  # enough to meet the table's decimal mark
 _BATCH_CELLS = 100_000  # kept as Python's strings at a time, which take four times the room of numpy's
 _ZIP = b"PK\3\4"
+_FIRST_BYTES = 32
+_MARKUP = re.compile(rb'(\xef\xbb\xbf)?\s*(<(\?xml|!doctype|html|table)|\[?\s*\{\s*")', re.IGNORECASE)
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _UNNAMED = re.compile(r"|unnamed:?_\d+(\.\d+)?|\.\.\.\d+")  # also as pandas and R's readr name such a column
 _INDEX = re.compile(r"#|index|level_0")
@@ -188,10 +190,12 @@ def _read_file(path: Path, key: Key, units: bool) -> Table:
 def _sheets(path: Path) -> Iterator[list[Sheet]]:
     """By the file's content, since QLAB calls its text files .xls."""
     with path.open("rb") as file:
-        start = file.read(4)
-    if start == _OLD_OFFICE:
+        start = file.read(_FIRST_BYTES)
+    if _MARKUP.match(start):
+        raise InputError(f"{path} is HTML, XML or JSON, which is not read as a table. Save it as .xlsx or CSV UTF-8.")
+    if start.startswith(_OLD_OFFICE):
         raise InputError(f"{path} is an Excel 97 or encrypted workbook. Save it as .xlsx or CSV UTF-8.")
-    if start == _ZIP:
+    if start.startswith(_ZIP):
         with workbook_sheets(path) as sheets:
             yield sheets
     else:

@@ -14,6 +14,7 @@ from .table import Table, TableSource, read_table
 _LONGEST_STEP_S = 20
 _SHORTEST_SPAN_S = 5
 _LONGEST_SPAN_S = 1800
+_LATEST_START_S = 3600  # after an injection; no bubble lasts so long
 _CLOCKS_AGREE = 0.02  # of the span, which allows for rounding
 _IN_STEP = 0.999  # the correlation of two clocks
 _MOSTLY = 0.9  # of a clock's steps go one way; in a long table, the rest are where the next curve starts
@@ -43,6 +44,9 @@ def read_timed_table(source: TableSource) -> TimedTable:
         _check_clocks_agree(table, name, other, times_s)
     if clocks:
         warnings.append(f"Times are those of column {name!r}, and not of {', '.join(map(repr, clocks))}.")
+    if times_s.min() > _LATEST_START_S:
+        times_s = np.round(times_s - times_s.min(), 6)
+        warnings.append("The times begin over an hour after 0, as a clock's do, so they count from the first one.")
     return TimedTable(table, times_s, (name, *clocks), tuple(warnings))
 
 
@@ -94,6 +98,8 @@ def _without_rows_below(table: Table, name: str) -> Table:
     """Totals and remarks may follow the last time. Plain numbers may not: they are samples that lack one."""
     starts_with_digit = [bool(re.match(r"[-+.,]*\d", tidy(cell))) for cell in table.text(name)]
     if not any(starts_with_digit):
+        if len(table.names) > len(table) + 2 and all(map(is_value, table.names[1:])):
+            raise InputError(f"{table.path} has its times along a row. Transpose it, so that each curve is a column.")
         raise InputError(f"{table.path}: column {name!r} holds no times. Fill it in, with one row for each time.")
     end = int(np.flatnonzero(starts_with_digit)[-1]) + 1
     for index in range(end, len(table)):
@@ -131,7 +137,22 @@ def _seconds(table: Table, name: str) -> np.ndarray:
     units = time_units(name)
     if len(units) > 1 or (not units and (stated_unit(name) or {"h", "m", "mm"} & set(words_of(name)))):
         raise InputError(f"{table.path}: column {name!r} is not in s, ms or min. Convert it, and head it time_s.")
+    if units == {60.0} and _are_minutes_dot_seconds(values):
+        raise InputError(
+            f"{table.path}: column {name!r} skips from .59 to the next minute, as if 1.30 stood for 1:30. Write it "
+            "with a colon, or give seconds."
+        )
     return np.round(values * units.pop(), 12) if units else values
+
+
+def _are_minutes_dot_seconds(minutes: np.ndarray) -> bool:
+    """True decimals would go on past .59, where these jump to the next minute."""
+    hundredths = np.round(100 * np.unique(minutes), 6)
+    if len(hundredths) < 2 or (hundredths % 1).any() or (hundredths % 100 >= 60).any():
+        return False
+    steps = np.diff(hundredths)
+    usual = np.median(steps)
+    return bool(usual < 30 and (steps == usual + 100 - 60).any())
 
 
 def _check_clock_format(table: Table, name: str, times_s: np.ndarray) -> None:
