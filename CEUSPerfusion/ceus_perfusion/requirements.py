@@ -19,8 +19,9 @@ def installed_versions() -> dict[str, str | None]:
     """By canonical name. None is the version of what pip did not install."""
     versions: dict[str, str | None] = {}
     for distribution in distributions():
-        if distribution.name:
-            versions.setdefault(canonicalize_name(distribution.name), distribution.version)  # the first is imported
+        metadata = distribution.metadata  # parsed anew at each use
+        if name := metadata.get("Name"):
+            versions.setdefault(canonicalize_name(name), metadata.get("Version"))  # the first is imported
     for name, module in _MODULES.items():
         if _name_in_use(name, versions) not in versions and importlib.util.find_spec(module):
             versions[name] = None

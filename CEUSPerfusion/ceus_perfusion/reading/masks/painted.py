@@ -102,6 +102,8 @@ def _not_a_mask(name: object) -> InputError:
 
 
 def from_labels(name: object, labels: np.ndarray, are_colours: bool = False) -> Drawing:
+    if labels.dtype == bool:
+        return Drawing(labels.shape, {1: Segment(labels.copy)} if labels.any() else {})
     labels = np.maximum(np.nan_to_num(labels, posinf=0, neginf=0), 0)
     labels = _hardened(name, labels, are_colours)
     values = [value for value in np.unique(labels).tolist() if value]
