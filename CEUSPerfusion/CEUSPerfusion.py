@@ -1,9 +1,13 @@
 """The names that Slicer looks for. This file is read at start-up, so all else is imported on first use."""
 
 import tempfile
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 from slicer.i18n import translate
@@ -14,6 +18,11 @@ from slicer.ScriptedLoadableModule import (
 )
 
 from ceus_perfusion.panel import loaders
+
+_SLOW_IMPORTS = (
+    "cv2",
+    *(f"ceus_perfusion.{part}" for part in ("reading", "kinetics.fit", "api.maps", "scene", "panel.panel")),
+)
 
 
 class CEUSPerfusion(ScriptedLoadableModule):
@@ -41,35 +50,58 @@ class CEUSPerfusionFileReader(loaders.FileReader):
 
 
 class CEUSPerfusionWidget(ScriptedLoadableModuleWidget):
-    panel: Any = None
+    """The panel is built in steps, so that the window does not freeze. Asking for it takes them all at once."""
+
+    _panel: Any = None
 
     def setup(self) -> None:
         from ceus_perfusion.panel.packages import Installer
 
         super().setup()
-        self._installer = Installer(self.layout, self._build)
+        self._steps: list[Callable[[], Any]] = []
+        self._installer = Installer(self.layout, self._begin)
+
+    @property
+    def panel(self) -> Any:
+        """None while packages are missing."""
+        while self._steps:
+            self._steps.pop(0)()
+        return self._panel
+
+    @property
+    def logic(self) -> Any:
+        return self.panel.logic
+
+    def _begin(self) -> None:
+        self._steps = [*(partial(import_module, name) for name in _SLOW_IMPORTS), self._build]
+        qt.QTimer.singleShot(0, self._step)
+
+    def _step(self) -> None:
+        if self._steps:
+            self._steps.pop(0)()
+            qt.QTimer.singleShot(1, self._step)
 
     def _build(self) -> None:
         from ceus_perfusion.panel.panel import Panel
 
-        self.panel = Panel(self.layout)
-        self.logic = self.panel.logic
+        self._panel = Panel(self.layout)
         if self.parent.isEntered:
-            self.panel.enter()
+            self._panel.enter()
 
     def enter(self) -> None:
-        if self.panel:
-            self.panel.enter()
-        else:
+        if self._panel:
+            self._panel.enter()
+        elif not self._steps:
             self._installer.offer()
 
     def exit(self) -> None:
-        if self.panel:
-            self.panel.exit()
+        if self._panel:
+            self._panel.exit()
 
     def cleanup(self) -> None:
-        if self.panel:
-            self.panel.close()
+        self._steps = []
+        if self._panel:
+            self._panel.close()
 
 
 class CEUSPerfusionTest(ScriptedLoadableModuleTest):

@@ -137,8 +137,10 @@ def first_map(folder):
     display = panel().study.get("map ttp").GetDisplayNode()
     assert (display.GetWindowLevelMin(), display.GetWindowLevelMax()) == (8, 20)
     assert display.GetColorNode().GetName() == "CEUS turbo"
-    assert layer("CEUSMap3", "Foreground") is panel().study.get("map auc")
+    assert layer("CEUSMap3", "Foreground") is panel().study.get("decibels auc")
     picture(folder, "four maps")
+    open_with("Export maps", folder / "export")
+    assert json.loads((folder / "export" / "summary.json").read_text())["settings"]["limits"] == "ttp=8:20"
     click("Four maps")
     click("dB")
 
@@ -549,6 +551,7 @@ def real_clips(folder):
             settle()
         else:
             open_with("Frame times", data / f"{name}.times.csv")
+        assert slicer.app.layoutManager().sliceWidget("CEUSBMode").visible == (name == "liver-breathing")
         stroke("CEUSContrast", lesion_ring)
         click("Compute maps")
         settle()

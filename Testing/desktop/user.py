@@ -39,6 +39,7 @@ def xdotool(*arguments):
 
 
 def find(name):
+    panel()  # it may still be building
     return slicer.modules.CEUSPerfusionWidget.parent.findChild(qt.QWidget, name)
 
 

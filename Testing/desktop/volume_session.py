@@ -9,13 +9,18 @@ import slicer
 
 sys.path.insert(0, str(Path(sys.argv[0]).resolve().parent))
 import sessions
-from user import click, panel, pause, picture, point_at, settle, type_in, xdotool
+from user import click, find, open_with, panel, pause, picture, point_at, settle, type_in, xdotool
 
 PLANES = ("CEUSMap", "CEUSMap2", "CEUSMap3")
 
 
 def view(tag):
     return slicer.app.layoutManager().sliceWidget(tag).sliceView()
+
+
+def shown_point():
+    to_ras = slicer.app.layoutManager().sliceWidget("CEUSContrast").mrmlSliceNode().GetSliceToRAS()
+    return slicer.util.arrayFromVTKMatrix(to_ras)[:3, 3]
 
 
 def volume(folder):
@@ -52,12 +57,30 @@ def volume(folder):
         assert slicer.util.getNodes("*pixel fit*")
     picture(folder, "mapped")
 
+    find("frame").value = 20
+    click("Corrected")
+    settle()
+    assert sessions.layer("CEUSContrast").GetParentTransformNode()
+    point_at(view("CEUSContrast"))
+    first_slice = panel().logic.pixel_at(panel().study, shown_point())[0]
+    xdotool("click", "--repeat", 2, 4)
+    click("Measure")
+    settle()
+    assert abs(panel().study.settings.slice - first_slice) == 2, "the slice that is shown is measured"
+    assert panel().study.lesion.features.values["contrast_area"] > 200
+    picture(folder, "measured")
+
+    series = panel().study.clips[0].parent
     sessions.save_and_reopen(folder / "scene.mrb")
     settle()
     assert np.array_equal(*sessions.rois().values(), roi)
     assert sessions.layer(PLANES[2], "Foreground") is panel().study.get("map ttp")
     assert len(slicer.util.getNodes("CEUS map in 3D*", useLists=True)) == 1
     picture(folder, "reopened")
+    open_with("Open file", series / "contrast.nrrd")
+    assert not view("CEUSBMode").visible
+    open_with("B-mode series", series / "b_mode.nrrd")
+    assert view("CEUSBMode").visible and sessions.layer("CEUSBMode") is not sessions.layer("CEUSContrast")
     click("Sample")
     settle()
     assert not slicer.util.getNodes("CEUS map in 3D*")

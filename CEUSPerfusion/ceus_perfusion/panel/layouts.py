@@ -3,6 +3,7 @@
 Nothing here needs more than Slicer bundles, as it is imported at start-up.
 """
 
+from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 import slicer
@@ -14,9 +15,23 @@ MAP_VIEWS = ("CEUSMap", "CEUSMap2", "CEUSMap3", "CEUSMap4")
 IN_3D = "CEUS3D"
 PLOT = "CEUSPlot"
 TABLE = "CEUSTable"
+FIRST_VIEWS = (*CINE_VIEWS, MAP_VIEWS[0], PLOT, TABLE)
 
-VIEW_GROUP = 67  # Slicer links the views of one group
-_MAP_COLOUR = "#7fc8a0"
+
+class _View(NamedTuple):
+    node_class: str
+    label: str
+    colour: str = ""  # of its bar
+
+
+_VIEWS = {
+    B_MODE: _View("vtkMRMLSliceNode", "B-mode", "#8fb8d8"),
+    CONTRAST: _View("vtkMRMLSliceNode", "Contrast", "#e8b060"),
+    **{tag: _View("vtkMRMLSliceNode", f"Map {number}", "#7fc8a0") for number, tag in enumerate(MAP_VIEWS, 1)},
+    IN_3D: _View("vtkMRMLViewNode", "3D"),
+    PLOT: _View("vtkMRMLPlotViewNode", "Plot"),
+    TABLE: _View("vtkMRMLTableViewNode", "Table"),
+}
 
 
 class Layout(NamedTuple):
@@ -61,13 +76,30 @@ def show(layout: Layout) -> None:
     manager.setLayout(_NUMBERS[layout])
 
 
+def make_views(tags: Sequence[str]) -> Generator[None, object, None]:
+    """One at a time. Slicer would make them all as their layout is first shown, and freeze meanwhile."""
+    scene = slicer.mrmlScene
+    for tag in tags if slicer.app.layoutManager() else ():
+        view = _VIEWS[tag]
+        if scene.GetSingletonNode(tag, view.node_class) is None:
+            node = scene.CreateNodeByClass(view.node_class)
+            node.UnRegister(None)
+            node.SetName(tag)
+            node.SetLayoutName(tag)
+            node.SetLayoutLabel(view.label)
+            if view.colour:
+                node.SetLayoutColor([part / 255 for part in bytes.fromhex(view.colour.removeprefix("#"))])
+            scene.AddNode(node)
+            yield
+            slicer.app.layoutManager().viewWidget(node).grab()  # the first drawing is the slow one
+            yield
+
+
 def _description(layout: Layout) -> str:
-    panes = [_slice(CONTRAST, "Contrast", "#e8b060")]
-    if layout.has_b_mode:
-        panes.insert(0, _slice(B_MODE, "B-mode", "#8fb8d8"))
-    maps = [_slice(tag, f"Map {number}", _MAP_COLOUR) for number, tag in enumerate(MAP_VIEWS[: layout.maps], 1)]
+    panes = [_view(tag) for tag in (CINE_VIEWS if layout.has_b_mode else [CONTRAST])]
+    maps = [_view(tag) for tag in MAP_VIEWS[: layout.maps]]
     if layout.is_of_volume:
-        rows = [_row([*panes, _view("View", IN_3D, viewlabel="3D")]), _row(maps)]
+        rows = [_row([*panes, _view(IN_3D)]), _row(maps)]
     elif layout.maps == 1:
         rows = [_row([*panes, *maps], size=560)]
     elif layout.has_b_mode:
@@ -75,8 +107,7 @@ def _description(layout: Layout) -> str:
     else:
         two_by_two = _item(_layout("vertical", [_row(maps[:2]), _row(maps[2:])]), size=1000)
         rows = [_row([*panes, two_by_two], size=1000, split="true")]
-    results = [_view("PlotView", PLOT, viewlabel="Plot"), _view("TableView", TABLE, viewlabel="Table")]
-    return _layout("vertical", [*rows, _row(results, size=440, split="true")], split="true")
+    return _layout("vertical", [*rows, _row([_view(PLOT), _view(TABLE)], size=440, split="true")], split="true")
 
 
 def _layout(direction: str, items: list[str], split: str = "false") -> str:
@@ -91,10 +122,10 @@ def _row(items: list[str], size: int = 500, split: str = "false") -> str:
     return _item(_layout("horizontal", items, split), size)
 
 
-def _view(kind: str, tag: str, **defaults: str) -> str:
+def _view(tag: str) -> str:
+    view = _VIEWS[tag]
+    defaults = {"viewlabel": view.label}
+    if view.colour:
+        defaults["viewcolor"] = view.colour
     properties = [f'<property name="{name}" action="default">{each}</property>' for name, each in defaults.items()]
-    return _item(f'<view class="vtkMRML{kind}Node" singletontag="{tag}">{"".join(properties)}</view>')
-
-
-def _slice(tag: str, label: str, colour: str) -> str:
-    return _view("Slice", tag, orientation="Axial", viewlabel=label, viewcolor=colour, viewgroup=str(VIEW_GROUP))
+    return _item(f'<view class="{view.node_class}" singletontag="{tag}">{"".join(properties)}</view>')

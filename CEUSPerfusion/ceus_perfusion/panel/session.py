@@ -19,6 +19,7 @@ from ..scene.record import Fact
 from ..scene.results import Result
 from ..scene.segments import Role
 from ..scene.steps import Steps
+from . import layouts
 from .runner import Priority, Runner
 from .wording import in_panel_words
 
@@ -155,6 +156,7 @@ class Session(VTKObservationMixin):
         self.show_study(None)
         loaded = None
         try:
+            yield from layouts.make_views(layouts.FIRST_VIEWS)
             loaded = yield from steps
         finally:
             self.is_loading = False

@@ -8,6 +8,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from ..core import Region
 from ..motion import region_around
 from ..scene import Study, inputs, map_nodes, nodes, perfusion, playback, results, segments
 from ..scene.nodes import Key, Kind
@@ -183,12 +184,17 @@ def _segmentation_displays(study: Study) -> list[Any]:
 
 def _outline(study: Study, segment: Segment) -> list[Polyline]:
     pane = segments.pane_of(study, segment.role)
-    mask = segments.mask_of(study, segment).view(np.uint8)
-    enlarged = cv2.resize(mask, None, fx=_EDGE_ZOOM, fy=_EDGE_ZOOM, interpolation=cv2.INTER_NEAREST)
+    mask = segments.mask_of(study, segment)
+    if not mask.any():
+        return []
+    box = Region.bounding(mask)
+    enlarged = cv2.resize(
+        box.crop(mask).astype(np.uint8), None, fx=_EDGE_ZOOM, fy=_EDGE_ZOOM, interpolation=cv2.INTER_NEAREST
+    )
     contours, _hierarchy = cv2.findContours(enlarged, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     lines = []
     for contour in contours:
         closed = np.concatenate([contour, contour[:1]])[:, 0, ::-1]
-        pixels = (closed + 0.5) / _EDGE_ZOOM - 0.5
+        pixels = (closed + 0.5) / _EDGE_ZOOM - 0.5 + box.start
         lines.append(Polyline(pixels_to_ras(study.cine, pane, pixels), segment.colour))
     return lines

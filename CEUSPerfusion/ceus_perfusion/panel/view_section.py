@@ -13,6 +13,7 @@ from ..parsing import number
 from ..scene import charts, display, map_nodes, nodes, perfusion, results, tables
 from ..scene.nodes import Key, Kind
 from ..scene.results import Result
+from ..scene.steps import Steps
 from ..scene.volumes import array_of, pixels_to_ras
 from ..writing.colour_scales import PALETTES
 from ..writing.common import printed_unit
@@ -66,7 +67,7 @@ class ViewSection(Section):
         self.row(self._low, qt.QLabel(_("to")), self._high, self._palette, label=_("Range")).setStretch(3, 2)
         self.row(self._opacity, label=_("Opacity"))
         self._on(self._map, "activated(int)", self._choose_map)
-        self._on(self._four, "clicked()", self._lay_out)
+        self._four.connect("clicked(bool)", lambda is_on: self.session.do(lambda: self._lay_out(4 if is_on else 1)))
         self._on(self._low, "editingFinished()", self._set_range)
         self._on(self._high, "editingFinished()", self._set_range)
         self._on(self._palette, "activated(int)", lambda: display.set_palette(self._volume, self._palette.currentText))
@@ -181,7 +182,8 @@ class ViewSection(Section):
         titles = {key: map_nodes.shown_title(self.study.get(key)).replace("\n", " ") + remark for key in keys}
         active = by_view[self._active_view]
         _fill(self._map, titles, active)
-        self._four.checked = len(in_sight) == len(views.MAP_VIEWS)
+        if not self.session.runner.working:
+            self._four.checked = len(in_sight) == len(views.MAP_VIEWS)
         self._four.enabled = self.session.study is not None and not views.shows_volume()
 
         has_range = self._volume is not None and not display.classes_of(self._volume)
@@ -238,9 +240,17 @@ class ViewSection(Section):
     def _choose_map(self) -> None:
         self.show(nodes.of_map(self._name_in(self._map)))
 
-    def _lay_out(self) -> None:
-        has_b_mode = len(self.study.cine.panes) > 1
-        views.open_layout(layouts.Layout(4 if self._four.checked else 1, has_b_mode))
+    def _lay_out(self, map_count: int) -> Steps[None]:
+        """What Slicer is slow to make comes first, one piece at a time."""
+        study = self.session.study
+        if study is None or study.cine.is_volume:
+            return
+        yield from layouts.make_views(views.MAP_VIEWS[:map_count])
+        for key in sorted(study.keys(Kind.MAP), key=_rank)[:map_count]:
+            map_nodes.shown_volume(study, key)
+            yield None
+        views.open_layout(layouts.Layout(map_count, has_b_mode=len(study.cine.panes) > 1))
+        yield None
         self.session.tell_of_study()
 
     def _set_range(self) -> None:

@@ -10,12 +10,15 @@ import numpy as np
 import slicer
 
 from . import layouts
-from .layouts import B_MODE, CINE_VIEWS, CONTRAST, IN_3D, MAP_VIEWS, PLOT, TABLE, VIEW_GROUP, Layout
+from .layouts import B_MODE, CINE_VIEWS, CONTRAST, IN_3D, MAP_VIEWS, PLOT, TABLE, Layout
 
 register_layouts = layouts.register
 
 # The axes of a volume's column, row and slice that run across and down a view. The others cut along the slices.
 _CUTS = {MAP_VIEWS[1]: (0, 2), MAP_VIEWS[2]: (2, 1)}
+# Slicer links the views of one group.
+_CINE_GROUP = 67
+_MAP_GROUP = 68
 _PROBE_ORIENTATION = "Probe"
 _LEGEND_OPACITY = 170  # of 255, so that a curve shows through the plot's legend
 _LEAST_TITLES_PX = 140  # the width of the table's first column
@@ -85,7 +88,7 @@ def show_panes(b_mode: Any, contrast: Any, under_maps: Any, has_scale: bool) -> 
             view.SetOrientationToAxial()
         view.SetRulerType(view.RulerTypeThin if has_scale else view.RulerTypeNone)
         # The maps of a plane are zoomed apart from its cine. A volume's views share their slice.
-        view.SetViewGroup(VIEW_GROUP if tag in CINE_VIEWS or shows_volume() else VIEW_GROUP + 1)
+        view.SetViewGroup(_CINE_GROUP if tag in CINE_VIEWS or shows_volume() else _MAP_GROUP)
 
 
 def _directions(volume: Any) -> np.ndarray:

@@ -59,10 +59,13 @@ def range_of(volume: Any) -> Range:
 
 def set_range(volume: Any, low: float, high: float) -> None:
     volume.GetDisplayNode().SetWindowLevelMinMax(low, high)
+    legend = slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(volume)
+    if legend is None:  # only the panel shows it, with a legend of its own
+        return
     digits = int(np.floor(np.log10(max(abs(low), abs(high))))) + 1  # before the point; 0 or less under 1
     # The labels' length sets the size of all the legend's text, so it is kept steady.
     label = f"%5.{np.clip(3 - digits, 0, 4)}f" if -2 <= digits <= 5 else "%.1e"
-    _legend_of(volume).SetLabelFormat(label)
+    legend.SetLabelFormat(label)
 
 
 def set_automatic_range(volume: Any, limits: Range | None) -> None:

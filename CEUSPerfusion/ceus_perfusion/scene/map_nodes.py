@@ -159,4 +159,4 @@ def _fill_decibels(study: Study, key: Key, shown: Any, title: str) -> None:
     levels_db = map_decibels(key.name, power)
     levels_db[np.isnan(levels_db) & np.isfinite(power)] = _NO_POWER_DB
     set_pixels(shown, levels_db, ijk_to_ras(study.cine, study.cine.contrast))
-    display.set_title(shown, title)
+    shown.SetDescription(title)

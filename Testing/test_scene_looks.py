@@ -1,0 +1,87 @@
+"""How maps and curves look in a scene: decibels, ranges and gaps."""
+
+import json
+
+import numpy as np
+import pytest
+import slicer
+
+from ceus_perfusion import perfusion_maps
+from ceus_perfusion.scene import CEUSPerfusionLogic, charts, display, map_nodes, nodes, perfusion, segments
+from ceus_perfusion.scene.steps import run
+from ceus_perfusion.simulation import BubblePhantom, Scanner
+
+PEAK = nodes.of_map("peak")
+TTP = nodes.of_map("ttp")
+
+
+@pytest.fixture(scope="module")
+def cine(tmp_path_factory):
+    """Two clips, a minute apart."""
+    times_s = (*range(50), *range(110, 118))
+    phantom = BubblePhantom(frame_times_s=times_s, fps=1, shape=(80, 80), spacing_mm=0.4)
+    return Scanner(phantom).write_dicom(tmp_path_factory.mktemp("looks") / "cine.dcm")
+
+
+def disc(radius_px):
+    rows, columns = np.indices((80, 80))
+    return np.hypot(rows - 40, columns - 40) < radius_px
+
+
+@pytest.fixture
+def mapped(cine):
+    logic = CEUSPerfusionLogic()
+    study = logic.load_cine(cine, dynamic_range=60)
+    logic.add_segment(study, mask=disc(14))
+    logic.compute_maps(study)
+    return logic, study
+
+
+def values(volume):
+    return slicer.util.arrayFromVolume(volume)[0]
+
+
+def test_echo_power_is_shown_in_decibels_over_the_figures_range_and_follows_an_edit(mapped, cine):
+    logic, study = mapped
+    shown = map_nodes.shown_volume(study, PEAK)
+    assert map_nodes.shown_volume(study, TTP) is study.get(TTP)
+    segments.overwrite(study, *segments.segments_of(study), disc(17))
+    logic.compute_curves(study)
+    run(perfusion.renew_maps(study), lambda *_: None)
+
+    expected = perfusion_maps(cine, disc(17), dynamic_range=60)
+    np.testing.assert_array_equal(values(study.get(PEAK)), expected.maps["peak"])
+    enhances = expected.maps["peak"] > 0
+    np.testing.assert_allclose(10 ** (values(shown)[enhances] / 10), expected.maps["peak"][enhances], rtol=1e-5)
+    (colour_bar,) = expected.figure("peak").axes[0].child_axes
+    assert display.range_of(shown) == pytest.approx(colour_bar.get_ylim())
+
+    logic.compute_maps(study, scale="grey")
+    assert map_nodes.shown_volume(study, PEAK) is study.get(PEAK) and not study.roles("decibels")
+
+
+def test_maps_are_not_made_from_curves_that_a_script_has_outdated(mapped):
+    _logic, study = mapped
+    segments.overwrite(study, *segments.segments_of(study), disc(10))
+    assert np.array_equal(run(perfusion.renew_maps(study), lambda *_: None).computed.curves.union, disc(10))
+
+
+def test_chosen_ranges_survive_reopening_and_reach_the_export(mapped, tmp_path):
+    logic, study = mapped
+    logic.configure(study, limits="ttp=10:30,curves=0:50")
+    assert display.range_of(map_nodes.shown_volume(study, TTP)) == (10, 30)
+    display.set_range(map_nodes.shown_volume(study, PEAK), 20, 45)
+    logic.save_scene(tmp_path / "scene.mrb")
+    (study,) = logic.open_scene(tmp_path / "scene.mrb")
+    logic.export_maps(study, tmp_path / "out")
+    summary = json.loads((tmp_path / "out" / "summary.json").read_text())
+    assert set(summary["settings"]["limits"].split(",")) == {"ttp=10:30", "curves=0:50", "peak=20:45"}
+
+
+def test_the_plots_fitted_line_stops_at_a_gap_also_after_reopening(mapped, tmp_path):
+    logic, _study = mapped
+    logic.save_scene(tmp_path / "scene.mrb")
+    (study,) = logic.open_scene(tmp_path / "scene.mrb")
+    _points, line = charts.series_of(study.get(nodes.CURVES_CHART))
+    times_s, fit = (slicer.util.arrayFromTableColumn(line.GetTableNode(), name) for name in "xy")
+    np.testing.assert_array_equal(np.isnan(fit), (times_s > 49) & (times_s < 110))
