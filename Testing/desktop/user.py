@@ -104,8 +104,18 @@ def answer(button, said=None):
 
 
 def picture(folder, name):
+    """Our views must show something."""
     pause(0.5)
-    ImageGrab.grab().save(folder / f"{name}.png")
+    screen = ImageGrab.grab()
+    screen.save(folder / f"{name}.png")
+    for tag in ("CEUSContrast", "CEUSMap"):
+        widget = slicer.app.layoutManager().sliceWidget(tag)
+        if not (widget and widget.visible and panel().study):
+            continue
+        view = widget.sliceView()
+        corner = view.mapToGlobal(qt.QPoint(0, 0))
+        shown = screen.crop((corner.x(), corner.y(), corner.x() + view.width, corner.y() + view.height))
+        assert np.mean(shown) > 5, f"{tag} is black"
 
 
 def answer_with(path):

@@ -3,7 +3,7 @@
 Nothing here needs more than Slicer bundles, as it is imported at start-up.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator
 from typing import NamedTuple
 
 import slicer
@@ -15,7 +15,6 @@ MAP_VIEWS = ("CEUSMap", "CEUSMap2", "CEUSMap3", "CEUSMap4")
 IN_3D = "CEUS3D"
 PLOT = "CEUSPlot"
 TABLE = "CEUSTable"
-FIRST_VIEWS = (*CINE_VIEWS, MAP_VIEWS[0], PLOT, TABLE)
 
 
 class _View(NamedTuple):
@@ -76,38 +75,45 @@ def show(layout: Layout) -> None:
     manager.setLayout(_NUMBERS[layout])
 
 
-def make_views(tags: Sequence[str]) -> Generator[None, object, None]:
-    """One at a time. Slicer would make them all as their layout is first shown, and freeze meanwhile."""
-    scene = slicer.mrmlScene
-    for tag in tags if slicer.app.layoutManager() else ():
-        view = _VIEWS[tag]
-        if scene.GetSingletonNode(tag, view.node_class) is None:
-            node = scene.CreateNodeByClass(view.node_class)
-            node.UnRegister(None)
-            node.SetName(tag)
-            node.SetLayoutName(tag)
-            node.SetLayoutLabel(view.label)
-            if view.colour:
-                node.SetLayoutColor([part / 255 for part in bytes.fromhex(view.colour.removeprefix("#"))])
-            scene.AddNode(node)
+def grow(layout: Layout) -> Generator[None, None, None]:
+    """Add its missing views one at a time. Making and first drawing them all at once would freeze the window."""
+    manager = slicer.app.layoutManager()
+    if manager is None:
+        return
+    register()
+    node = manager.layoutLogic().GetLayoutNode()
+    number = _NUMBERS[layout]
+    missing = [
+        tag
+        for tag, view in _VIEWS.items()
+        if f'"{tag}"' in _description(layout) and not slicer.mrmlScene.GetSingletonNode(tag, view.node_class)
+    ]
+    try:
+        while missing:
+            del missing[0]
+            node.SetLayoutDescription(number, _description(layout, without=missing))
+            show(layout)
             yield
-            slicer.app.layoutManager().viewWidget(node).grab()  # the first drawing is the slow one
-            yield
+    finally:
+        node.SetLayoutDescription(number, _description(layout))
 
 
-def _description(layout: Layout) -> str:
-    panes = [_view(tag) for tag in (CINE_VIEWS if layout.has_b_mode else [CONTRAST])]
-    maps = [_view(tag) for tag in MAP_VIEWS[: layout.maps]]
+def _description(layout: Layout, without: Collection[str] = ()) -> str:
+    def views(*tags: str) -> list[str]:
+        return [_view(tag) for tag in tags if tag not in without]
+
+    panes = views(*CINE_VIEWS) if layout.has_b_mode else views(CONTRAST)
+    maps = views(*MAP_VIEWS[: layout.maps])
     if layout.is_of_volume:
-        rows = [_row([*panes, _view(IN_3D)]), _row(maps)]
+        rows = [_row([*panes, *views(IN_3D)]), _row(maps)]
     elif layout.maps == 1:
         rows = [_row([*panes, *maps], size=560)]
     elif layout.has_b_mode:
-        rows = [_row([*panes, maps[0]]), _row(maps[1:])]
+        rows = [_row([*panes, *maps[:1]]), _row(maps[1:])]
     else:
         two_by_two = _item(_layout("vertical", [_row(maps[:2]), _row(maps[2:])]), size=1000)
         rows = [_row([*panes, two_by_two], size=1000, split="true")]
-    return _layout("vertical", [*rows, _row([_view(PLOT), _view(TABLE)], size=440, split="true")], split="true")
+    return _layout("vertical", [*rows, _row(views(PLOT, TABLE), size=440, split="true")], split="true")
 
 
 def _layout(direction: str, items: list[str], split: str = "false") -> str:
@@ -119,7 +125,7 @@ def _item(content: str, size: int = 500) -> str:
 
 
 def _row(items: list[str], size: int = 500, split: str = "false") -> str:
-    return _item(_layout("horizontal", items, split), size)
+    return _item(_layout("horizontal", items, split), size) if items else ""
 
 
 def _view(tag: str) -> str:

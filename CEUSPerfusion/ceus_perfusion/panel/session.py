@@ -5,6 +5,7 @@ Every click, stroke and typed value that changes a study joins one queue, so non
 
 import traceback
 from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import Any
 
 import qt
@@ -13,6 +14,7 @@ from slicer.i18n import tr as _
 from slicer.util import VTKObservationMixin
 
 from ..errors import InputError
+from ..progress import Progress
 from ..scene import CEUSPerfusionLogic, Study, inputs, lesion, nodes, perfusion, results, segments
 from ..scene.history import History
 from ..scene.record import Fact
@@ -38,6 +40,17 @@ def steps_of(action: Action) -> Steps[None]:
     outcome = action()
     if isinstance(outcome, Generator):
         yield from outcome
+
+
+def redraw(_progress: Progress) -> None:
+    """Work that does nothing. The window is drawn while a job waits for it."""
+
+
+def make_views(layout: layouts.Layout) -> Steps[None]:
+    """Those of a layout that Slicer has not made yet."""
+    with closing(layouts.grow(layout)) as growing:
+        for _view in growing:
+            yield redraw
 
 
 class Listener:
@@ -156,7 +169,8 @@ class Session(VTKObservationMixin):
         self.show_study(None)
         loaded = None
         try:
-            yield from layouts.make_views(layouts.FIRST_VIEWS)
+            if self.is_entered:
+                yield from make_views(layouts.Layout(1, has_b_mode=True))
             loaded = yield from steps
         finally:
             self.is_loading = False

@@ -132,17 +132,20 @@ class StudyViews(Listener):
             views.fit_panes()
 
     def _fit(self) -> None:
-        views.fit_panes()
-        self._zoom_maps()
+        if self._zoom_maps():
+            views.fit_panes(views.CINE_VIEWS)
+        else:
+            views.fit_panes()
 
-    def _zoom_maps(self) -> None:
-        """To the box around the ROIs that the figures show."""
+    def _zoom_maps(self) -> bool:
+        """To the box around the ROIs that the figures show. Returns whether there is one."""
         study = self.session.study
         if study is None or study.cine.is_volume or Result.MAPS not in results.provenances(study):
-            return
+            return False
         if rois := list(inputs.rois(study).values()):
             box = region_around(rois)
             views.zoom_maps(pixels_to_ras(study.cine, study.drawing_pane, np.array([box.start, box.stop]) - 0.5))
+        return bool(rois)
 
     def _name_the_slice(self) -> None:
         study = self.session.study

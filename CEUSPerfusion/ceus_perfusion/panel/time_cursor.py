@@ -35,6 +35,7 @@ class TimeCursor(Listener):
         self._line.setAttribute(qt.Qt.WA_TransparentForMouseEvents)
         window = plot.renderWindow()
         for observed, event, handler in (
+            (window, "StartEvent", lambda: views.tidy_legend(charts.FIT)),  # Slicer makes the series anew at will
             (window, "EndEvent", self.on_frame),  # the axes are placed only as they are drawn
             (window.GetInteractor(), "LeftButtonPressEvent", self._on_press),
             (window.GetInteractor(), "LeftButtonReleaseEvent", self._on_release),

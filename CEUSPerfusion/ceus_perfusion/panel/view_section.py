@@ -21,7 +21,7 @@ from ..writing.report import shown
 from . import layouts, views
 from .controls import check_box, combo_box, line_edit, show_text
 from .section import Section
-from .session import Session
+from .session import Session, make_views, redraw
 from .study_views import StudyViews
 
 _FIRST_MAPS = tuple(dict.fromkeys(("ttp", "flow", "peak", "auc", "wash_in", *MAIN_MARKERS, "status")))
@@ -206,7 +206,6 @@ class ViewSection(Section):
         if key == nodes.CURVES_CHART:
             charts.recolour(chart, perfusion.roi_colours(self.study))
         views.show_chart(chart)
-        views.tidy_legend(charts.FIT)
         # The axes are fitted to new curves, and otherwise stay as the user zoomed them.
         plotted = chart and (chart, self._decibels.checked, results.provenances(self.study))
         if plotted != self._plotted and views.plot_view():
@@ -245,12 +244,13 @@ class ViewSection(Section):
         study = self.session.study
         if study is None or study.cine.is_volume:
             return
-        yield from layouts.make_views(views.MAP_VIEWS[:map_count])
+        layout = layouts.Layout(map_count, has_b_mode=len(study.cine.panes) > 1)
         for key in sorted(study.keys(Kind.MAP), key=_rank)[:map_count]:
             map_nodes.shown_volume(study, key)
             yield None
-        views.open_layout(layouts.Layout(map_count, has_b_mode=len(study.cine.panes) > 1))
-        yield None
+        yield from make_views(layout)
+        views.open_layout(layout)
+        yield redraw
         self.session.tell_of_study()
 
     def _set_range(self) -> None:
@@ -288,7 +288,6 @@ class ViewSection(Section):
             self._hovered = pixel
             if Result.MAPS not in self.session.stale:
                 perfusion.pixel_curve(study, *pixel)
-                views.tidy_legend(charts.FIT)
             self._tell_values()
 
     def _tell_values(self) -> None:

@@ -50,7 +50,6 @@ def open_layout(layout: Layout | None = None) -> None:
         view.SetAxisLabelsVisible(False)
         view.SetBackgroundColor(0, 0, 0)
         view.SetBackgroundColor2(0, 0, 0)
-    plot_view().renderWindow().GetRenderers().GetFirstRenderer().SetBackground(1, 1, 1)  # while it has no chart
     for widget in slice_widgets().values():
         widget.sliceView().cornerAnnotation().VisibilityOff()  # the names of the layers would cover the tissue
         # A cine has one slice, and the slider would make the window too wide for a laptop.
@@ -130,11 +129,11 @@ def look_into(volume: Any, bounds: Sequence[float]) -> None:
     camera.ResetClippingRange()
 
 
-def fit_panes() -> None:
+def fit_panes(tags: Sequence[str] = (*CINE_VIEWS, *MAP_VIEWS)) -> None:
     """All to the reference frame, as a frame whose motion is undone lies elsewhere."""
     widgets = slice_widgets()
     under_maps = MAP_VIEWS[0] in widgets and widgets[MAP_VIEWS[0]].sliceLogic().GetBackgroundLayer().GetVolumeNode()
-    for widget in widgets.values() if under_maps else ():
+    for widget in (widgets[tag] for tag in tags if tag in widgets and under_maps):
         width, height, _slices = widget.mrmlSliceNode().GetDimensions()
         widget.sliceLogic().FitSliceToVolume(under_maps, width, height)
 

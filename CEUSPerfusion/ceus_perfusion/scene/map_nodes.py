@@ -21,7 +21,7 @@ from .display import Range
 from .nodes import Key, Kind
 from .steps import Steps
 from .study import Study
-from .volumes import array_of, ijk_to_ras, set_pixels
+from .volumes import array_of, ijk_to_ras, renew_pixels
 
 _UNIT = "CEUSPerfusion.Unit"
 _OWN_RANGE = "CEUSPerfusion.OwnRange"  # that its values suggest, in the unit that is shown
@@ -39,7 +39,7 @@ def publish_maps(study: Study, maps: Maps) -> Steps[None]:
         for name, values in maps.maps.items():
             title = marker_title(name, curves.settings.scale, curves.settings.model)
             quantity = replace(curves.describe(name), title=title)
-            volume = set_pixels(study.ensure(nodes.of_map(name)), values, geometry)
+            volume = renew_pixels(study.ensure(nodes.of_map(name)), values, geometry)
             _describe(study, volume, quantity, curves.unit)
             if not quantity.codes:
                 _renew_range(study, volume, quantity, limits.of(name))
@@ -57,7 +57,7 @@ def publish_probability(study: Study, label: str, values: np.ndarray, is_simulat
     if is_simulated:
         title += "\n(simulated model)"
     quantity = Quantity(key.name, title, "1")
-    volume = set_pixels(study.ensure(key), values, ijk_to_ras(study.cine, study.cine.contrast))
+    volume = renew_pixels(study.ensure(key), values, ijk_to_ras(study.cine, study.cine.contrast))
     _describe(study, volume, quantity, "")
     _renew_range(study, volume, quantity, (0, 1))
 
@@ -158,5 +158,5 @@ def _fill_decibels(study: Study, key: Key, shown: Any, title: str) -> None:
     power = array_of(study.get(key).GetImageData())
     levels_db = map_decibels(key.name, power)
     levels_db[np.isnan(levels_db) & np.isfinite(power)] = _NO_POWER_DB
-    set_pixels(shown, levels_db, ijk_to_ras(study.cine, study.cine.contrast))
+    renew_pixels(shown, levels_db, ijk_to_ras(study.cine, study.cine.contrast))
     shown.SetDescription(title)

@@ -68,6 +68,23 @@ def images_of(sequence: Any) -> Iterator[Any]:
         yield relay.GetOutput()
 
 
+def renew_pixels(volume: Any, array: np.ndarray, geometry: Any) -> Any:
+    """As ``set_pixels``, but it keeps the node's image. A new one sets all of Slicer's lists to work."""
+    if volume.GetImageData() is None:
+        return set_pixels(volume, array, geometry)
+    volume.SetIJKToRASMatrix(geometry)
+    fill_image(volume.GetImageData(), array).Modified()
+    if _is_in_a_view(volume):  # which would not notice
+        volume.Modified()
+    return volume
+
+
+def _is_in_a_view(volume: Any) -> bool:
+    layers = volume.GetScene().GetNodesByClass("vtkMRMLSliceCompositeNode")
+    layers.UnRegister(None)
+    return any(each.HasNodeReferenceID(None, volume.GetID()) for each in layers)
+
+
 def set_pixels(volume: Any, array: np.ndarray, geometry: Any) -> Any:
     volume.SetIJKToRASMatrix(geometry)
     volume.SetAndObserveImageData(fill_image(vtk.vtkImageData(), array))
