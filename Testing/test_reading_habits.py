@@ -2,6 +2,7 @@
 
 import base64
 import json
+from pathlib import Path
 
 import cv2
 import nibabel
@@ -166,3 +167,8 @@ def test_a_table_in_another_form_is_refused_as_that(text, cause, tmp_path):
     (tmp_path / "t.xls").write_text(text, "utf-8")
     with pytest.raises(InputError, match=cause):
         read_curves(tmp_path / "t.xls")
+
+
+def test_a_second_video_in_the_file_is_told_of():
+    """The file holds FFmpeg's test pattern twice."""
+    assert "holds 2 videos" in read_cine(Path(__file__).with_name("two_videos.mp4")).warnings[0]

@@ -1,6 +1,7 @@
 """AVI, MP4 and their like, with the time stamps that they hold."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,9 @@ from .frames import Clip, aspect_of, digest_files
 
 _WORTH_SEEKING = 64  # frames
 _HELD_BACK = 16  # the most frames that a decoder keeps before it shows one
+_HEADER_BYTES = 2**20
+# What starts the description of a video stream in AVI, in MP4 and in Matroska.
+_VIDEO_STREAM = re.compile(rb"strh.{4}vids|hdlr\0{4}(?:mhlr|\0{4})vide|\x86[\x84-\xa0]V_[A-Z]{2}", re.DOTALL)
 
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # or FFmpeg prints its own complaints beside our message
 
@@ -139,6 +143,8 @@ def read_video(path: Path) -> Clip:
     clip = Clip(frames, str(path), pixel_aspect=frames.pixel_aspect)
     if frames.ends_early:
         clip = replace(clip, warnings=("The video has fewer frames than its header says: it was trimmed, or cut.",))
+    if (streams := _count_streams(path)) > 1:
+        clip = replace(clip, warnings=(*clip.warnings, f"The file holds {streams} videos, and only the first is read."))
     if frames.times_s is None:
         return clip
     rate = f"{(frames.count - 1) / frames.times_s[-1]:.4g} frames a second"
@@ -150,6 +156,14 @@ def read_video(path: Path) -> Clip:
         frame_numbers=_frame_numbers(frames.times_s),
         times_warnings=(doubt,),
     )
+
+
+def _count_streams(path: Path) -> int:
+    """OpenCV does not tell of any but the first. They are described at the file's start or, in MP4, its end."""
+    with path.open("rb") as file:
+        start = file.read(_HEADER_BYTES)
+        file.seek(max(path.stat().st_size - _HEADER_BYTES, len(start)))
+        return len(_VIDEO_STREAM.findall(start + file.read()))
 
 
 def _frame_numbers(times_s: np.ndarray) -> np.ndarray | None:
