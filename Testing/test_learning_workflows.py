@@ -107,6 +107,8 @@ def test_a_case_folder_gets_a_map_and_a_simulated_model_says_so_everywhere(voxel
     (image,), header = nrrd.read(str(tmp_path / "out/maps/malignancy.nrrd"), index_order="C")
     assert np.array_equal(image, prediction.malignancy, equal_nan=True) and header["ceus_reference_frame"] == "7"
     assert image.shape == (8, 9) and np.isfinite(image).sum() == 12 and image[:2, :3].max() < 0.5 < image[2:4, :3].min()
+    assert ">0.1 mm<" in page(tmp_path / "out"), "the scale bar of a picture half a millimetre wide"
+    assert "The model of simulated cases calls" in page(tmp_path / "out")
     for out in voxel.model_path.parent, tmp_path / "out":
         assert read_summary(out)["simulated"] and "simulated" in read_summary(out)["warnings"][0]
         assert "SIMULATED" in page(out) and ">dB s<" in page(out)

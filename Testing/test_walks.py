@@ -1,11 +1,13 @@
 """The manual's walks: their very commands run, and give what the pages say."""
 
+import re
 from pathlib import Path
 
 import nrrd
 import numpy as np
 import pandas as pd
 import pytest
+from test_pictures import words
 from test_project import blocks, commands
 
 from ceus_perfusion.cli import main
@@ -29,6 +31,7 @@ def test_the_liver_lesion_enhances_early_and_washes_out_late(walk):
     assert lesion.arterial_db > 20
     assert 87 <= lesion.washout_not_before <= 93 and 117 <= lesion.washout_onset <= 123
     assert (lesion.relative_db_120s, lesion.relative_db_300s) == pytest.approx((-2, -4), abs=0.7)
+    assert re.search(r"Wash-in, .* Peak, 2\d s .* Later, 60 s .* Later, 300 s", words(Path("liver")))
     pattern, _ = nrrd.read("liver/maps/pattern.nrrd")
     assert np.mean(pattern[np.isfinite(pattern)] == ABOVE_THEN_BELOW) > 0.95
 
@@ -47,7 +50,14 @@ def test_the_drug_halves_the_ratio_while_the_dose_moves_the_peak(walk):
     changes = pd.read_csv("stats/changes.csv").query(f"{at_the_end} and marker == 'peak_ratio'")
     assert changes.groupby("arm").exceeds_repeatability.sum().to_dict() == {"drug": 3, "placebo": 0}
     assert pd.read_csv("stats/repeatability.csv").query("marker == 'peak_ratio'").icc.item() > 0.8
-    assert set(pd.read_csv("P02/comparison.csv").marker) >= {"peak_ratio", "ttp"}
+
+    assert "(week 6), the peak enhancement relative to the reference changed by" in words(Path("stats"))[:250]
+    change = pd.read_csv("P02/comparison.csv").query("marker == 'peak_ratio'").iloc[-1]
+    assert (
+        f"from {change['first']:.3g} to {change.second:.3g} ({change.relative_change:.0%})" in words(Path("P02"))[:300]
+    )
+    links = re.findall(r'href="(.*?)"', Path("cohort/report.html").read_text("utf-8"))
+    assert len(links) == 36 and all((Path("cohort") / link).is_file() for link in links)
 
 
 def test_nine_tenths_of_the_volumes_tumour_are_perfused(walk):
@@ -57,5 +67,5 @@ def test_nine_tenths_of_the_volumes_tumour_are_perfused(walk):
     assert tumour.ttp == pytest.approx(17, abs=1)
     assert tumour.peak_ratio > 3
     assert tumour.ttp_difference == pytest.approx(-10, abs=2)
-    assert "Time to peak, slice 20" in Path("tumour/report.html").read_text("utf-8")
+    assert "Time to peak, slice 20" in words(Path("tumour"))
     assert pd.read_csv("slice/features.csv").contrast_area.item() > 0

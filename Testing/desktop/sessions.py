@@ -269,6 +269,14 @@ def lesion(folder):
     settle()
     assert rois()["ROI 1"].sum() == area
 
+    features = dict(panel().study.lesion.features.values)
+    outlines = panel().logic.outlines(panel().study)
+    save_and_reopen(folder / "saved.mrb")
+    np.testing.assert_equal(panel().logic.outlines(panel().study), outlines)
+    click("Measure")
+    settle()
+    np.testing.assert_equal(dict(panel().study.lesion.features.values), features)
+
 
 def visits(folder):
     """Two studies compared, their exports compared, their curves fitted again, and a DICOM export."""

@@ -136,9 +136,7 @@ def roi_colours(study: Study) -> dict[str, Colour]:
 
 
 def _readable(markers: Columns, curves: RoiCurves) -> Columns:
-    """Whether to believe the numbers comes before them."""
-    status_first = dict(sorted(markers.items(), key=lambda column: column[0] != "status"))
-    return readable_markers(status_first, curves.unit, curves.settings.scale, curves.settings.model)
+    return readable_markers(markers, curves.unit, curves.settings.scale, curves.settings.model)
 
 
 def _publish_markers(study: Study, curves: RoiCurves, markers: Columns) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from ..core.columns import REFERENCE
 from ..core.quantity import SIGNAL_UNITS
 from ..kinetics import Status
+from ..kinetics.liver import BELOW
 from ..workflows.fitting import Episode, Fitted
 from ..workflows.maps import Maps
 from ..workflows.roi_curves import WHOLE_PANE
@@ -34,6 +35,8 @@ def maps_answer(maps: Maps) -> list[str]:
         sentences = [_curve_in_words(curves.fitted, name, curves.unit)]
         if curves.fitted.status(name).is_usable:
             sentences += _against_reference({key: column[row] for key, column in table.items()})
+            if curves.liver and curves.liver.is_bolus and name in curves.liver.features:
+                sentences += _washout(curves.liver.features[name])
             sentences += _perfused_share(maps, name)
         paragraphs.append(" ".join(sentences))
     zero = "0 on the recording's clock" if curves.aligned.times_s[0] else "the start of the recording"
@@ -43,6 +46,10 @@ def maps_answer(maps: Maps) -> list[str]:
 def fit_answer(fitted: Fitted, unit: str) -> list[str]:
     paragraphs = [_curve_in_words(fitted, name, unit) for name in list(fitted.curves)[:_MOST_CURVES_TOLD]]
     return paragraphs + _closing(fitted, len(fitted.curves), "0 on the table's clock")
+
+
+def spoken_name(curve: str) -> str:
+    return _SPOKEN_NAMES.get(curve, curve)
 
 
 def _closing(fitted: Fitted, count: int, usual_zero: str) -> list[str]:
@@ -58,7 +65,7 @@ def _closing(fitted: Fitted, count: int, usual_zero: str) -> list[str]:
 def _curve_in_words(fitted: Fitted, name: str, unit: str) -> str:
     sentences = []
     for episode, fit in zip(fitted.episodes, fitted.fits[name], strict=True):
-        where = _SPOKEN_NAMES.get(name, name) + episode.words
+        where = spoken_name(name) + episode.words
         status = Status(int(fit.status))
         markers = {key: float(value) for key, value in fit.markers.items()}
         if status == Status.NO_ENHANCEMENT:
@@ -75,7 +82,7 @@ def _curve_in_words(fitted: Fitted, name: str, unit: str) -> str:
 def _refilling(where: str, markers: Mapping[str, float], unit: str) -> str:
     return (
         f"In {where}, contrast refills at a rate of {shown(markers['velocity'])} per second, "
-        f"to {_amount(markers['volume'], unit)} above the baseline."
+        f"to {amount(markers['volume'], unit)} above the baseline."
     )
 
 
@@ -86,7 +93,7 @@ def _bolus(where: str, markers: Mapping[str, float], unit: str, episode: Episode
     elif status == Status.NO_BASELINE:
         events.append("is already there when the recording starts")
     floor = "an assumed baseline" if status == Status.NO_BASELINE else "the baseline"
-    height = f"{_amount(markers['peak'], unit)} above {floor}"
+    height = f"{amount(markers['peak'], unit)} above {floor}"
     if _has(markers, "ttp") and status != Status.PEAK_AT_EDGE:
         events.append(f"peaks at {markers['ttp']:.1f} s, {height}")
     else:
@@ -107,12 +114,18 @@ def _against_reference(markers: Mapping[str, Any]) -> list[str]:
             later_s = markers["ttp_difference"]
             sentence += f", and comes {abs(later_s):.1f} s {'later' if later_s > 0 else 'earlier'}"
         sentences.append(f"{sentence}.")
-    if _has(markers, "washout_onset"):
-        onset = f"at {markers['washout_onset']:.0f} s"
-        if _has(markers, "washout_not_before"):
-            onset = f"between {markers['washout_not_before']:.0f} and {markers['washout_onset']:.0f} s"
-        sentences.append(f"Washout begins {onset}.")
     return sentences
+
+
+def _washout(features: Mapping[str, float]) -> list[str]:
+    """A lesion that was never as bright as the reference has nothing to wash out."""
+    if not _has(features, "washout_onset"):
+        return []
+    if features["pattern"] == BELOW:
+        return ["It is never clearly brighter than the reference, and ends darker."]
+    if _has(features, "washout_not_before"):
+        return [f"Washout begins between {features['washout_not_before']:.0f} and {features['washout_onset']:.0f} s."]
+    return [f"Washout begins at {features['washout_onset']:.0f} s."]
 
 
 def _perfused_share(maps: Maps, name: str) -> list[str]:
@@ -132,7 +145,7 @@ def _perfused_share(maps: Maps, name: str) -> list[str]:
     return [f"The region measures {extent}, and {share:.0%} of it enhances."]
 
 
-def _amount(value: float, unit: str) -> str:
+def amount(value: float, unit: str) -> str:
     if unit not in SIGNAL_UNITS.values():
         return shown(value)
     return f"{shown(value)} {'grey levels' if unit == SIGNAL_UNITS['grey'] else unit}"

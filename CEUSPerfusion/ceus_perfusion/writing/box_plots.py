@@ -2,39 +2,36 @@
 
 import numpy as np
 
-from ..core.quantity import SIGNAL_UNITS
-from ..kinetics.markers import MARKERS
 from ..learning.model import Model
-from ..lesion.curve import CURVE_FEATURES
-from ..lesion.shape import SHAPE_FEATURES
+from .feature_words import feature_title, feature_unit
 from .report import Chart, Trace
 
 BOXES_SHOW = (
     "Boxes hold the middle half of the training cases, with their median; whiskers reach the 5th and 95th centiles."
 )
 _MOST_PLOTS = 40
-_LONGEST_NAME = 40
+_LONGEST_NAME = 48
 _GREY = 6  # in the palette
 
 
 def box_plots(model: Model, values: np.ndarray | None = None, label: str = "") -> list[Chart]:
     """``values`` (cases x features) are drawn as points; a single case as a line through both boxes."""
-    units = _units(model.made_with.get("scale", ""))
+    scale = model.made_with.get("scale", "")
     classes = len(model.classes)
     charts = []
     for index, name in enumerate(model.features[:_MOST_PLOTS]):
         traces = [trace for row in range(classes) for trace in _box(model.boxes[row, :, index], row)]
         rows = [each[:_LONGEST_NAME] for each in model.classes]
-        title = name
+        title = feature_title(name)
         if values is not None and len(values) == 1:
             value = values[0, index]
             traces.append(Trace("", [value, value], [-0.6, classes - 0.4], colour=_GREY))
-            title = f"{name}: {'empty' if np.isnan(value) else f'{value:.4g}'}"
+            title += ", empty" if np.isnan(value) else f", {value:.4g}"
         elif values is not None:
             rows.append(label)
             jitter = np.linspace(-0.25, 0.25, len(values))
             traces.append(Trace("", values[:, index], classes + jitter, "points", _GREY))
-        charts.append(Chart(title, units.get(name, ""), "", traces, y_names=rows, height=52 + 24 * len(rows)))
+        charts.append(Chart(title, feature_unit(name, scale), "", traces, y_names=rows, height=52 + 24 * len(rows)))
     return charts
 
 
@@ -45,17 +42,6 @@ def bar(label: str, length: float, row: int, colour: int = 0) -> Trace:
 def named_rows_chart(title: str, x_label: str, bars: list[Trace], names: list[str]) -> Chart:
     short = [name[:_LONGEST_NAME] for name in names]
     return Chart(title, x_label, "", bars, y_names=short, height=60 + 15 * len(names))
-
-
-def _units(scale: str) -> dict[str, str]:
-    """Of our own features. Only our tables record a scale."""
-    if scale not in SIGNAL_UNITS:
-        return {}
-    patterns = {f"{pane}_{each.name}": each.unit for pane in ("bmode", "contrast") for each in SHAPE_FEATURES}
-    patterns |= {f"tic_{each.name}": each.unit for each in CURVE_FEATURES}
-    patterns |= {f"{fit}_{name}": MARKERS[name].unit_pattern for fit in ("emg", "gamma_variate") for name in MARKERS}
-    patterns |= {f"curve_{name}": "{}" for name in ("mean", "median", "max", "sd")}
-    return {name: pattern.format(SIGNAL_UNITS[scale]) for name, pattern in patterns.items()}
 
 
 def _box(levels: np.ndarray, row: int) -> list[Trace]:

@@ -11,7 +11,7 @@ from ..settings import CASE_STAGES
 from ..workflows.cohort_outcome import TABLES, Cohort, leading_columns
 from .case_folder import with_leading
 from .folder import result_folder
-from .report import Section, Table, write_report
+from .report import Link, Section, Table, write_report
 from .summary import find_summary
 from .tables import write_table
 
@@ -44,7 +44,7 @@ def write_cohort(cohort: Cohort, out: Path) -> None:
             else:
                 write_table(path, joined_in_memory(cohort, name))
         write_table(staged.path("failures.csv"), cohort.failure_table())
-        write_report(staged.path("report.html"), "Cohort", _sections(cohort), cohort.warnings)
+        write_report(staged.path("report.html"), "Cohort", _sections(cohort, out), cohort.warnings, _answer(cohort))
 
 
 def stored_parts(cohort: Cohort, table: str) -> list[Path]:
@@ -97,15 +97,31 @@ def _link(folder: Path | None, out: Path) -> str | None:
     return f"cases/{folder.name}" if folder and folder.parent.parent == out.absolute() else None
 
 
-def _sections(cohort: Cohort) -> list[Section]:
+def _answer(cohort: Cohort) -> list[str]:
     analysed = len(cohort.outcomes) - len(cohort.failures)
     answer = f"{analysed} of {len(cohort.outcomes)} cases were analysed."
     if cohort.rows("markers"):
         answer += " For changes over visits, groups and repeatability, run stats on markers.csv."
+    return [answer]
+
+
+def _case_table(cohort: Cohort, out: Path) -> Columns:
+    """With a link to each of a case's reports."""
+    table = {name.capitalize(): cells for name, cells in cohort.table().items() if any(cells)}
+    links = [_link(outcome.folder, out) if outcome.state != "failed" else None for outcome in cohort.outcomes]
+    for part in ("maps", "lesion"):
+        pages = [f"{link}/{part}/report.html" if link else "" for link in links]
+        cells = [Link("report", page) if page and (out / page).is_file() else "" for page in pages]
+        if any(cells):
+            table[part.capitalize()] = cells
+    return table
+
+
+def _sections(cohort: Cohort, out: Path) -> list[Section]:
     filled = [name for name in TABLES if cohort.rows(name)]
     tables = {
         "Table": [f"{name}.csv" for name in filled],
         "Rows": [f"{cohort.rows(name):,} {TABLES[name]}" for name in filled],
         "Not to be used": [f"{cohort.unusable(name):,}" for name in filled],
     }
-    return [Section("Tables", answer, [Table("", tables)]), Section("Cases", items=[Table("", cohort.table())])]
+    return [Section("Tables", items=[Table("", tables)]), Section("Cases", items=[Table("", _case_table(cohort, out))])]

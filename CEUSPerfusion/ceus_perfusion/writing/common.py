@@ -74,7 +74,9 @@ def readable_markers(table: Columns, signal_unit: str, scale: str | None, model:
     labels = [table[key] for key in ("curve", "part") if key in table]
     curves = [" ".join(words) for words in zip(*labels, strict=True)]
     rows = []
-    for name, unit in marker_units(table, signal_unit, model).items():
+    units = marker_units(table, signal_unit, model)
+    # Whether to believe the numbers comes before them.
+    for name, unit in sorted(units.items(), key=lambda item: item[0] != "status"):
         cells = _cells(table, name, model)
         if name.endswith("_se") or all(cell == shown(None) for cell in cells):
             continue

@@ -13,13 +13,17 @@ from ..workflows import provenance
 from ..workflows.compare import Comparison, share_time_zero
 from ..workflows.marker_kinds import is_amplitude, is_ratio
 from ..workflows.visit import PICTURED, Visit
+from .answers import spoken_name
+from .colour_scales import as_shown, colour_scale, round_limits
+from .common import printed_unit
 from .folder import result_folder
-from .pictures import display_range, map_picture
+from .pictures import map_picture
 from .report import Chart, Picture, Section, Table, Trace, shown, write_report
-from .study_words import HEADLINE_MARKERS, percent, rows_of, signed, title_of
+from .study_words import HEADLINE_MARKERS, percent, rows_of, signed, spoken_marker, title_of
 from .tables import write_table
 
 _FIELD_OVER_LESION = 1.15
+_MOST_ROIS_TOLD = 6
 _METHODS = (
     "Each change is a later visit's value less the first's. Where both have a reference ROI that can be believed, "
     "amplitudes are ratios to it. A change's standard error combines those of the fits. It leaves out how much a "
@@ -44,7 +48,9 @@ def write_comparison(comparison: Comparison, out: Path) -> None:
     with result_folder(out, "compare", summary) as staged:
         write_table(staged.path("comparison.csv"), table)
         title = f"{len(visits)} visits compared"
-        write_report(staged.path("report.html"), title, _sections(comparison), comparison.warnings)
+        if all(visit.summary.get("simulated") for visit in visits):
+            title += " (simulated)"
+        write_report(staged.path("report.html"), title, _sections(comparison), comparison.warnings, _answer(comparison))
 
 
 def _amplitudes(table: Columns) -> str:
@@ -54,15 +60,45 @@ def _amplitudes(table: Columns) -> str:
     return "as measured" if measured else "not compared"
 
 
+def _answer(comparison: Comparison) -> list[str]:
+    """For each ROI, how its main amplitude and its main time changed from the first visit to the last."""
+    first = comparison.visits[0]
+    last = comparison.visits[-1]
+    paragraphs = []
+    for roi in list(comparison.rois)[:_MOST_ROIS_TOLD]:
+        changes = {
+            row["marker"]: row
+            for row in rows_of(comparison.table)
+            if row["curve"] == roi and row["visit"] == last.name and np.isfinite(row["change"])
+        }
+        known = [changes[marker] for marker in HEADLINE_MARKERS if marker in changes]
+        amounts = [change for change in known if change["unit"] != "s"]
+        times = [change for change in known if change["unit"] == "s"]
+        told = ", and ".join(_change_in_words(change) for change in amounts[:1] + times[:1])
+        where = f", in {spoken_name(roi)}" if len(comparison.rois) > 1 else ""
+        if told:
+            paragraphs.append(f"From visit {first.name} to visit {last.name}{where}, {told}.")
+        else:
+            paragraphs.append(f"No main marker of {spoken_name(roi)} can be compared with visit {last.name}.")
+    return paragraphs
+
+
+def _change_in_words(change: dict) -> str:
+    second = f"{shown(change['second'])} {printed_unit(change['unit'] or '')}".strip()
+    return f"{spoken_marker(change['marker'])} went from {shown(change['first'])} to {second}{_in_brackets(change)}"
+
+
 def _sections(comparison: Comparison) -> list[Section]:
     markers = list(dict.fromkeys(comparison.table["marker"]))
     headline = [marker for marker in HEADLINE_MARKERS if marker in markers]
     others = [marker for marker in markers if marker not in headline]
     note = f"In brackets: the change from visit {comparison.visits[0].name}."
+    if any(map(is_ratio, markers)):
+        note += " A ratio is to the reference ROI."
     sections = [
         Section("Changes", note, _tables(comparison, headline)),
         Section("Curves", "Points are measured, and lines fitted.", _charts(comparison)),
-        Section("Maps", "Each marker has one colour scale for all visits.", _pictures(comparison)),
+        *_map_sections(comparison),
         Section("Other measurements", note, _tables(comparison, others)),
     ]
     return [*(section for section in sections if section.items), Section("Methods", _METHODS)]
@@ -100,7 +136,7 @@ def _heading(visit: Visit) -> str:
 def _in_brackets(change: dict) -> str:
     if np.isfinite(change["relative_change"]) and change["unit"] != "s":
         return f" ({percent(change['relative_change'])})"
-    return f" ({signed(change['change'])})" if np.isfinite(change["change"]) else ""
+    return f" ({signed(change['change'], beside=change['first'] / 10)})" if np.isfinite(change["change"]) else ""
 
 
 def _charts(comparison: Comparison) -> list[Chart]:
@@ -138,7 +174,7 @@ def _traces(visit: Visit, roi: str, colour: int, one_scale: bool) -> list[Trace]
     ]
 
 
-def _pictures(comparison: Comparison) -> list[Picture]:
+def _map_sections(comparison: Comparison) -> list[Section]:
     """Only the maps that can be compared, as a shared colour scale invites the eye to."""
     visits = comparison.visits
     one_scale = len({visit.scale for visit in visits}) == 1
@@ -148,16 +184,25 @@ def _pictures(comparison: Comparison) -> list[Picture]:
         "rise_time": True,
         "auc": one_scale and share_time_zero(visits) and not comparison.span_s,
     }
-    pictures = []
-    for name in PICTURED:
-        if comparable[name] and all(np.isfinite(visit.maps.get(name, np.nan)).any() for visit in visits):
-            limits = display_range(np.concatenate([visit.maps[name].ravel() for visit in visits]))
-            planes = _at_one_size([_fullest_slice(visit.maps[name]) for visit in visits], visits)
-            for visit, plane in zip(visits, planes, strict=True):
-                title = f"{describe(name).title}, visit {visit.name}"
-                unit = visit.summary["units"][name]
-                pictures.append(map_picture(title, plane, unit, None, _spacing_mm(visit), limits))
-    return pictures
+    return [
+        Section(describe(name).title, "On one colour scale for all visits.", _pictures(visits, name))
+        for name in PICTURED
+        if comparable[name] and all(np.isfinite(visit.maps.get(name, np.nan)).any() for visit in visits)
+    ]
+
+
+def _pictures(visits: Sequence[Visit], name: str) -> list[Picture]:
+    """In the colours of each visit's own report."""
+    quantity = describe(name)
+    unit = visits[0].signal_unit
+    planes = _at_one_size([_fullest_slice(visit.maps[name]) for visit in visits], visits)
+    planes = [as_shown(quantity, plane, unit) for plane in planes]
+    limits = round_limits(quantity, np.concatenate([plane.ravel() for plane in planes]), None, unit)
+    scale = colour_scale(quantity, limits, unit)
+    return [
+        map_picture(_heading(visit), plane, scale, _spacing_mm(visit))
+        for visit, plane in zip(visits, planes, strict=True)
+    ]
 
 
 def _fullest_slice(values: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Pictures and charts as figures for a journal. Only this file imports matplotlib, which is slow to load."""
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from threading import Lock
@@ -24,12 +25,13 @@ _IMAGE = 3.0
 _LEAST_SIDE = 3.1
 _MARGIN = 0.1
 _TITLE = 0.3
+_TITLE_ROW = 0.17  # each further one
 _COLOUR_BAR = 0.85  # with its labels
 _KEY_ROW = 0.2
 _KEYS_PER_ROW = 2
 _CHART_SIZE = 4.6, 3.3
 _TYPE_PT = 9
-_LONGEST_TITLE = 42  # characters, at that size
+_LONGEST_TITLE = 38  # characters in a row
 IMAGE_PX = round(_IMAGE * DPI)
 _STYLES: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 1.5},
@@ -42,8 +44,10 @@ drawing = Lock()  # matplotlib draws on one thread at a time, and a cohort's cas
 
 def picture_figure(picture: Picture) -> Figure:
     height, width = _IMAGE * np.divide(picture.rgb.shape[:2], max(picture.rgb.shape))
+    title = textwrap.wrap(picture.title, _LONGEST_TITLE) or [""]
+    above = _TITLE + _TITLE_ROW * (len(title) - 1)
     below = _MARGIN + _KEY_ROW * np.ceil(len(picture.keys) / _KEYS_PER_ROW)
-    needed = np.array([_MARGIN + width + (_COLOUR_BAR if picture.legend else _MARGIN), below + height + _TITLE])
+    needed = np.array([_MARGIN + width + (_COLOUR_BAR if picture.legend else _MARGIN), below + height + above])
     size = np.maximum(needed, _LEAST_SIDE)
     left, bottom = (size - needed) / 2 + (_MARGIN, below)
 
@@ -51,8 +55,7 @@ def picture_figure(picture: Picture) -> Figure:
     axes = figure.add_axes((left / size[0], bottom / size[1], width / size[0], height / size[1]))
     axes.imshow(picture.rgb, interpolation="none", aspect="auto")
     axes.set_axis_off()
-    title_pt = _TYPE_PT * min(_LONGEST_TITLE / len(picture.title), 1.1)
-    axes.set_title(picture.title, fontsize=title_pt, parse_math=False)
+    axes.set_title("\n".join(title), fontsize=_TYPE_PT + 1, parse_math=False)
     if picture.legend:
         _add_colour_bar(axes, picture.legend, width)
     if picture.scale_bar:

@@ -17,10 +17,10 @@ from ..workflows.predict import CasePane, Scored
 from ..workflows.train import Trained
 from .folder import SUMMARY, read_summary, result_folder
 from .images import write_on_grid
-from .prediction_report import prediction_sections
+from .prediction_report import prediction_answer, prediction_sections
 from .report import write_report
 from .tables import write_table
-from .training_report import training_sections
+from .training_report import training_answer, training_sections
 
 MODEL_FILE = "model.ceus"
 
@@ -49,7 +49,8 @@ def write_training(trained: Trained, tables: Mapping[str, Columns], out: Path, p
             progress("Writing", index / len(tables))
             write_table(staged.path(f"{name}.csv"), columns)
         save_model(staged.path(MODEL_FILE), model)
-        write_report(staged.path("report.html"), title, training_sections(study, tables), trained.warnings)
+        sections = training_sections(study, tables)
+        write_report(staged.path("report.html"), title, sections, trained.warnings, training_answer(study))
         progress("Writing", 1)
 
 
@@ -73,7 +74,9 @@ def write_prediction(scored: Scored, tables: Mapping[str, Columns], model_sha256
         for name, file_name in _map_files(scored).items():
             _write_map(staged.path(f"maps/{file_name}.nrrd"), scored, name)
         sections = prediction_sections(scored, tables["cases"])
-        write_report(staged.path("report.html"), title, sections, scored.warnings)
+        write_report(
+            staged.path("report.html"), title, sections, scored.warnings, prediction_answer(scored, tables["cases"])
+        )
 
 
 def pane_in(folder: Path) -> CasePane | None:

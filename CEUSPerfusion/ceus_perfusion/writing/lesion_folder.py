@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from ..core.columns import Columns, as_columns
+from ..motion import region_around
 from ..settings import LesionSettings, WindowSettings
 from ..workflows import methods_text
 from ..workflows.fitting import held_level
 from ..workflows.lesion import FEATURES, Lesion
 from ..workflows.outlining import lesion_panes, main_pane
 from . import common
+from .answers import amount
 from .canvas import Retouch
 from .folder import result_folder
 from .images import origin_of, write_image
@@ -20,6 +22,7 @@ from .pictures import outline_picture
 from .report import Section, Table, shown, write_report
 from .tables import write_table
 
+_SMALL_LESION = 0.25  # of the pane: the box around one that is also shown enlarged
 _FEATURE_GROUPS = {"tic_": "The hot spot's curve", "bmode_": "B-mode", "contrast_": "Contrast", "overlap": "Both panes"}
 
 
@@ -120,21 +123,29 @@ def _answer(lesion: Lesion) -> list[str]:
     areas = [f"{told(name)} {where}" for name, where in panes.items() if name in measured]
     sentences = [f"The lesion measures {' and '.join(areas)}."] if areas else []
     if {"tic_peak", "tic_ttp"} <= measured:
-        sentences.append(f"Its hot spot has a time to peak of {told('tic_ttp')}, and a peak of {told('tic_peak')}.")
+        zero = "the contrast's arrival" if lesion.settings.time_zero is None else "time zero"
+        peak = amount(lesion.features.values["tic_peak"], lesion.unit("tic_peak"))
+        sentences.append(f"Its hot spot peaks {told('tic_ttp')} after {zero}, and rises by {peak}.")
     return [" ".join(sentences)] if sentences else []
 
 
 def _outline_section(lesion: Lesion) -> Section:
     cine = lesion.analysis.cine
     pictures = []
+    close_ups = []
     for key, pane in lesion_panes(cine).items():
         masks = {"outline": lesion.outlines[key]}
         if lesion.tracked and key == "contrast":
             masks["hot spot"] = lesion.tracked.hot_spot.mask
         title = f"{pane.role.capitalize()}, frame {cine.reference_frame}"
         retouch = Retouch(pane.crop(cine.scanned), pane.crop(cine.scanned & ~cine.overlay))
-        pictures.append(outline_picture(title, retouch(pane.crop(lesion.analysis.reference)), masks, pane.spacing_mm))
-    return Section("Outlines", items=pictures)
+        image = retouch(pane.crop(lesion.analysis.reference))
+        pictures.append(outline_picture(title, image, masks, pane.spacing_mm))
+        box = region_around([masks["outline"]])
+        if box.size < _SMALL_LESION * image.size:
+            within = {name: box.crop(mask) for name, mask in masks.items()}
+            close_ups.append(outline_picture(f"{title}, enlarged", box.crop(image), within, pane.spacing_mm))
+    return Section("Outlines", items=pictures + close_ups)
 
 
 def _methods(lesion: Lesion) -> list[str]:

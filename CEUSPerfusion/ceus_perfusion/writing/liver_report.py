@@ -8,6 +8,7 @@ from ..core.columns import REFERENCE
 from ..core.gaps import broken_at_gaps
 from ..kinetics.liver import ABOVE, ABOVE_THEN_BELOW, NEAR_SET_TIME_S, PATTERNS, SET_TIMES_S, Reference, decibels
 from ..workflows.liver import Liver
+from .answers import spoken_name
 from .report import Chart, Picture, Section, Table, Trace, colour_of, shown
 
 PICTURED = ("pattern", "arterial_db", "washout_onset", *(f"relative_db_{time_s}s" for time_s in SET_TIMES_S))
@@ -20,7 +21,7 @@ def liver_sections(liver: Liver | None, curves: Mapping[str, np.ndarray], pictur
     if not liver.is_bolus:
         return [Section("Against the reference", items=pictures)]
     reference = liver.reference
-    text = " ".join(_in_words(roi, own, reference) for roi, own in liver.features.items())
+    text = " ".join(_in_words(spoken_name(roi), own, reference) for roi, own in liver.features.items())
     items: list[Chart | Picture | Table] = []
     if reference.knows_decibels:
         items += [_table(liver), _level_chart(reference, curves), _relative_chart(liver, reference)]
@@ -39,7 +40,7 @@ def _in_words(roi: str, features: Mapping[str, float], reference: Reference) -> 
     elif np.isfinite(features["arterial_db"]):
         sentences.append(f"Early on, {roi} is not clearly brighter than the reference.")
     elif np.isfinite(features["pattern"]):
-        sentences.append(f"The pattern of {roi} is: {PATTERNS[int(features['pattern'])]}.")
+        sentences.append(f'Against the reference, the pattern of {roi} is "{PATTERNS[int(features["pattern"])]}".')
     else:
         return f"Too little of {roi} is seen to compare it."
     if np.isfinite(features["washout_not_before"]):
@@ -78,7 +79,7 @@ def _relative_chart(liver: Liver, reference: Reference) -> Chart:
     ends_s = reference.times_s[[0, -1]]
     threshold = Trace("washout", ends_s, [-reference.washout_db] * 2, "dashed", colour_of(REFERENCE, 0))
     traces = [*_traces(reference.times_s, liver.relative_db), threshold]
-    return Chart("Against the reference", "Time (s)", "Brighter than the reference (dB)", traces)
+    return Chart("Brighter or darker than the reference", "Time (s)", "Brighter than the reference (dB)", traces)
 
 
 def _traces(times_s: np.ndarray, levels_db: Mapping[str, np.ndarray]) -> list[Trace]:

@@ -59,6 +59,13 @@ class Plane:
             return image
         return (image[self._cut].T if self._is_turned else image[self._cut]).copy()
 
+    def corrected(self, frame: int, image: np.ndarray, retouch: Retouch) -> np.ndarray:
+        """One pane of a frame, laid on the reference frame."""
+        transform = self._curves.aligned.motion.transforms[frame]
+        if self.is_slice:  # a volume has no writing on it
+            return self.of(transform.resample(image, Region.whole(image.shape)))
+        return transform.resample(retouch(image), Region.whole(image.shape))
+
     @cached_property
     def masks(self) -> dict[str, np.ndarray]:
         """The ROIs, then the reference."""

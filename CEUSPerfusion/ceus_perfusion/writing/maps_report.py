@@ -13,6 +13,7 @@ from ..workflows import methods_text
 from ..workflows.maps import Maps
 from . import common, liver_report
 from .colour_scales import ARRIVALS
+from .key_frames import key_frames_section
 from .map_pictures import MapPictures, main_maps
 from .motion_report import motion_section
 from .pictures import REPORT_PX
@@ -46,6 +47,7 @@ def maps_sections(maps: Maps, tables: dict[str, Columns]) -> list[Section]:
     return [
         Section("Regions", items=[*pictures.regions().values(), pictures.accumulation()]),
         *plane_sections(maps),
+        *key_frames_section(curves),
         _curves_section(maps, tables["tic"], main_markers),
         *liver_report.liver_sections(curves.liver, curves.fitted.curves, against_reference),
         _maps_section(maps, pictures),

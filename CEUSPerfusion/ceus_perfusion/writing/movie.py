@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from ..core import Frame, Region
+from ..core import Frame
 from ..errors import InputError
 from ..progress import Progress
 from ..workflows.roi_curves import RoiCurves
 from . import common, figures
-from .canvas import Canvas
+from .canvas import Canvas, Retouch
 from .map_pictures import Plane
 from .pictures import outline_colours
 
@@ -22,6 +22,8 @@ _CHART_PX = 250  # high
 _CHART_DPI = 120
 _BLOCK_PX = 16  # some players take only sides that are a multiple of it
 _PLAYABLE_FPS = 5, 60
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_FONT_SCALE = 0.65
 _WHITE = 255, 255, 255
 _AMBER = 255, 190, 60
 _CURSOR = 200, 30, 30
@@ -44,14 +46,11 @@ def write_movie(path: Path, curves: RoiCurves, progress: Progress) -> None:
 
 
 def _open_writer(path: Path, fps: float, size: tuple[int, int]) -> cv2.VideoWriter:
-    """H.264 plays everywhere, but OpenCV has it only from Windows and macOS. MPEG-4 plays in all but browsers."""
-    choices = ((cv2.CAP_MSMF, "avc1"), (cv2.CAP_AVFOUNDATION, "avc1"), (cv2.CAP_FFMPEG, "mp4v"))
-    for backend, codec in choices:
-        if backend in cv2.videoio_registry.getWriterBackends():
-            writer = cv2.VideoWriter(str(path), backend, cv2.VideoWriter.fourcc(*codec), fps, size)
-            if writer.isOpened():
-                return writer
-    raise InputError("This OpenCV cannot write a movie. Leave movie out of --export.")
+    """MPEG-4 Part 2 is in OpenCV's wheels for every platform. H.264 is not, and VP9 is eighty times as slow."""
+    writer = cv2.VideoWriter(str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), fps, size)
+    if not writer.isOpened():
+        raise InputError("This OpenCV cannot write a movie. Leave movie out of --export.")
+    return writer
 
 
 class _Painter:
@@ -90,9 +89,9 @@ class _Painter:
 
     def paint(self, index: int, frame: Frame) -> np.ndarray:
         aligned = self._curves.aligned
-        panes = [self._corrected(index, aligned.contrast(index), is_b_mode=False)]
-        if frame.b_mode is not None:
-            panes.insert(0, self._corrected(index, frame.b_mode, is_b_mode=True))
+        panes = [self._corrected(index, aligned.contrast(index), self._plane.contrast)]
+        if frame.b_mode is not None and self._plane.b_mode:
+            panes.insert(0, self._corrected(index, frame.b_mode, self._plane.b_mode))
         side_by_side = np.hstack(panes)
         time_s = aligned.times_s[index] - self._curves.fitted.zero_s
         _write(side_by_side, f"{time_s:.1f} s", (10, 26), _WHITE)
@@ -106,16 +105,8 @@ class _Painter:
         rgb[self._cursor_rows, cursor - 1 : cursor + 1] = _CURSOR
         return rgb
 
-    def _corrected(self, index: int, image: np.ndarray, is_b_mode: bool) -> np.ndarray:
-        plane = self._plane
-        retouch = plane.b_mode if is_b_mode else plane.contrast
-        assert retouch is not None
-        transform = self._curves.aligned.motion.transforms[index]
-        if plane.is_slice:  # a volume has no writing on it
-            corrected = plane.of(transform.resample(image, Region.whole(image.shape)))
-        else:
-            corrected = transform.resample(retouch(image), Region.whole(image.shape))
-        rgb = self._canvas.grey(corrected)
+    def _corrected(self, index: int, image: np.ndarray, retouch: Retouch) -> np.ndarray:
+        rgb = self._canvas.grey(self._plane.corrected(index, image, retouch))
         for contours, colour in self._outlines:
             self._canvas.outline(rgb, contours, colour)
         return rgb
@@ -128,10 +119,11 @@ class _Painter:
 
 
 def _write(rgb: np.ndarray, text: str, corner: tuple[int, int], colour: tuple[int, int, int]) -> None:
-    """Over its own shadow, so that it shows on bright tissue."""
-    for offset, ink in ((1, (0, 0, 0)), (0, colour)):
-        place = corner[0] + offset, corner[1] + offset
-        cv2.putText(rgb, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.65, ink, 1, cv2.LINE_AA)
+    """On a darkened strip, so that it shows on bright tissue."""
+    (width, height), descent = cv2.getTextSize(text, _FONT, _FONT_SCALE, 1)
+    left, bottom = corner
+    rgb[max(bottom - height - 3, 0) : bottom + descent, left - 3 : left + width + 3] //= 4
+    cv2.putText(rgb, text, corner, _FONT, _FONT_SCALE, colour, 1, cv2.LINE_AA)
 
 
 def _whole_blocks(length_px: int) -> int:

@@ -7,10 +7,9 @@ import numpy as np
 
 from ..reading.cine import Spacing
 from .canvas import Canvas, Colour
-from .colour_scales import VIRIDIS, display_range
+from .colour_scales import ColourScale
+from .colour_scales import display_range as display_range
 from .report import Key, Legend, Picture, colour_of
-
-__all__ = ["CLASS_COLOURS", "OUTLINE_COLOURS", "display_range", "map_picture", "outline_picture"]
 
 REPORT_PX = 360  # a picture's longer side; three stand side by side on a page
 UNPOOLED_BLUR_PX = 0.4  # next to none, but it carries values to a map's smoothed border
@@ -29,19 +28,13 @@ OUTLINE_COLOURS = (
 )
 
 
-def map_picture(
-    title: str,
-    values: np.ndarray,
-    unit: str,
-    anatomy: np.ndarray | None,
-    spacing_mm: Spacing | None,
-    value_range: tuple[float, float] | None = None,
-) -> Picture:
-    low, high = value_range or display_range(values)
+def map_picture(title: str, values: np.ndarray, scale: ColourScale, spacing_mm: Spacing | None) -> Picture:
+    """On black, for a map whose anatomy is not at hand."""
     canvas = Canvas(values.shape, spacing_mm, REPORT_PX)
-    rgb = canvas.grey(np.zeros(values.shape, np.uint8) if anatomy is None else anatomy)
-    cv2.copyTo(canvas.coloured(values, low, high, VIRIDIS, UNPOOLED_BLUR_PX), canvas.area(np.isfinite(values)), rgb)
-    return Picture(title, rgb, Legend(low, high, "" if unit == "1" else unit, VIRIDIS), scale_bar=canvas.scale_bar)
+    rgb = canvas.grey(np.zeros(values.shape, np.uint8))
+    coloured = canvas.coloured(values, scale.low, scale.high, scale.colours, UNPOOLED_BLUR_PX)
+    cv2.copyTo(coloured, canvas.area(np.isfinite(values)), rgb)
+    return Picture(title, rgb, Legend(scale.low, scale.high, scale.unit, scale.colours), scale_bar=canvas.scale_bar)
 
 
 def outline_picture(

@@ -10,13 +10,39 @@ from ..reading.tables.roles import IDS
 from ..workflows.predict import Scored
 from . import validation_report as parts
 from .box_plots import BOXES_SHOW, bar, box_plots, named_rows_chart
+from .colour_scales import VIRIDIS, ColourScale
+from .feature_words import feature_title
+from .pictures import map_picture
 from .prediction_tables import case_values
-from .report import Chart, Picture, Section, Table
+from .report import Chart, Picture, Section, Table, shown
 
 _MOST_ROWS = 500
 _MOST_EXPLAINED = 12
 _MOST_BARS = 12
-_PICTURE_PX = 400
+
+
+def prediction_answer(scored: Scored, cases: Columns) -> list[str]:
+    model = scored.model
+    calls = list(cases["predicted"])
+    which = "model of simulated cases" if model.simulated else "model"
+    if len(calls) > 1:
+        counts = [f"{calls.count(name):,} {name}" for name in model.classes if name in calls]
+        sentences = [f"Of {len(calls):,} cases, the {which} calls {' and '.join(counts) or 'none'}."]
+    elif calls[0]:
+        of_class = model.classes[1] if "probability" in cases else calls[0]
+        (probability,) = cases.get("probability") or cases[f"probability_{of_class}"]
+        sentences = [
+            f"The {which} calls {_case_name(cases, 0)} {calls[0]}. The probability of {of_class} is {shown(probability)}."
+        ]
+    else:
+        sentences = ["The case could not be scored."]
+    if scored.validation:
+        sentences.append(f"Against their labels, its AUROC is {parts.with_interval(scored.validation.metrics[AUROC])}.")
+    return [" ".join(sentences)]
+
+
+def _case_name(cases: Columns, case: int) -> str:
+    return " / ".join(dict.fromkeys(cases[name][case] for name in IDS if name in cases))
 
 
 def prediction_sections(scored: Scored, cases: Columns) -> list[Section]:
@@ -85,8 +111,6 @@ def _heading(name: str) -> str:
 
 
 def _picture(scored: Scored, name: str) -> Picture:
-    from .pictures import map_picture  # late: only a map needs OpenCV
-
     assert scored.pane is not None
     image = scored.maps[name]
     if image.ndim == 3:  # the slice with the most of the lesion
@@ -95,14 +119,13 @@ def _picture(scored: Scored, name: str) -> Picture:
     margin = 2 + np.ptp(places, axis=0).max() // 10
     top, left = np.maximum(places.min(axis=0) - margin, 0)
     bottom, right = places.max(axis=0) + margin + 1
-    zoom = 1 + _PICTURE_PX // max(bottom - top, right - left)  # a browser would blur the pixels
-    enlarged = image[top:bottom, left:right].repeat(zoom, axis=0).repeat(zoom, axis=1)
     title = _heading(name if name != "probability" else f"probability_{scored.model.classes[1]}")
     if scored.model.simulated:
         title += " (simulated model)"
     spacing_mm = scored.pane.spacing_mm
     in_plane_mm = (spacing_mm[-2], spacing_mm[-1]) if spacing_mm else None
-    return map_picture(title, enlarged, "probability", None, in_plane_mm, (0.0, 1.0))
+    scale = ColourScale(0, 1, "probability", VIRIDIS)
+    return map_picture(title, image[top:bottom, left:right], scale, in_plane_mm)
 
 
 def _reasons(model: Model, cases: Columns, values: np.ndarray) -> list[Section]:
@@ -116,8 +139,9 @@ def _reasons(model: Model, cases: Columns, values: np.ndarray) -> list[Section]:
         for place, part in enumerate(added[order]):
             label = pair.second if part > 0 else pair.first
             bars.append(bar(f"towards {model.classes[label]}", part, place, label))
-        title = " / ".join(dict.fromkeys(cases[name][case] for name in IDS if name in cases))
-        charts.append(named_rows_chart(title, "Log odds", bars, [model.features[i] for i in pair.columns[order]]))
+        title = _case_name(cases, case)
+        names = [feature_title(model.features[column]) for column in pair.columns[order]]
+        charts.append(named_rows_chart(title, "Log odds", bars, names))
     text = "What the weightiest features add to the log odds of an average training case."
     if len(model.classes) > 2:
         text += " The odds are between a case's two likeliest classes."

@@ -3,6 +3,7 @@ load and draw than the analysis takes."""
 
 import base64
 import io
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from .ticks import tick_label, ticks_around, ticks_within
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777", "#000000")
 _AXIS_STEPS = 7
+_OVERSHOOT = 0.4  # of a step: how far an axis goes beyond its values, at most
 ROI_COLOURS = 6  # the first of them; the next is the reference's
 
 
@@ -94,6 +96,14 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Link:
+    """A table's cell that leads to another page."""
+
+    text: str
+    path: str  # from this page's folder
+
+
+@dataclass(frozen=True)
 class Table:
     title: str
     columns: Columns
@@ -104,6 +114,10 @@ class Section:
     title: str
     text: str = ""
     items: Sequence[Chart | Picture | Table] = field(default_factory=tuple)
+
+    def runs(self) -> list[list[Any]]:
+        """Of items of one kind."""
+        return [list(run) for _kind, run in itertools.groupby(self.items, type)]
 
 
 def write_report(
@@ -157,10 +171,15 @@ class _Axis:
         pooled = np.concatenate([np.empty(0), *(np.asarray(each, float).ravel() for each in values)])
         finite = pooled[np.isfinite(pooled)]
         if limits:
+            self._ends = limits
             ticks = ticks_within(*limits)
         else:
-            ticks = ticks_around(finite.min(), finite.max(), _AXIS_STEPS) if finite.size else ticks_around(0, 1)
-        self._ends = limits or (ticks[0], ticks[-1])
+            low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
+            ticks = ticks_around(low, high, _AXIS_STEPS)
+            # Values that barely pass a tick get no whole step of their own.
+            overshoot = _OVERSHOOT * (ticks[1] - ticks[0])
+            self._ends = max(ticks[0], low - overshoot), min(ticks[-1], high + overshoot)
+            ticks = ticks[(ticks >= self._ends[0]) & (ticks <= self._ends[1])]
         self.ticks = [(self.place(tick), tick_label(tick)) for tick in ticks]
 
     def place(self, values: Any) -> Any:
@@ -175,7 +194,7 @@ class _Axes:
     top = 8
 
     def __init__(self, chart: Chart) -> None:
-        self.left = max(66, 12 + 7 * max(map(len, chart.y_names), default=0))
+        self.left = max(66, 12 + 6 * max(map(len, chart.y_names), default=0))
         self.bottom = chart.height - 40
         self.x = _Axis([trace.x for trace in chart.traces], chart.x_names, (self.left, self.right))
         self.y = _Axis([trace.y for trace in chart.traces], chart.y_names, (self.bottom, self.top), chart.y_limits)

@@ -6,7 +6,7 @@ from .. import METHOD_VERSION
 from ..workflows.study import Study
 from .folder import result_folder
 from .report import write_report
-from .study_report import study_sections
+from .study_report import study_answer, study_sections
 from .tables import write_table
 
 
@@ -27,4 +27,4 @@ def write_study(study: Study, out: Path) -> None:
         write_table(staged.path("repeatability.csv"), study.repeatability)
         write_table(staged.path("groups.csv"), study.groups)
         title = "Statistics of a simulated study" if table.is_simulated else "Study statistics"
-        write_report(staged.path("report.html"), title, study_sections(study), study.warnings)
+        write_report(staged.path("report.html"), title, study_sections(study), study.warnings, study_answer(study))

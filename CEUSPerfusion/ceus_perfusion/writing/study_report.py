@@ -1,6 +1,7 @@
 """The report of ``stats``. It shows a few main markers; the tables beside it have them all."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..core.columns import REFERENCE, Columns, as_columns
 from ..workflows.study import Study, as_difference, group_names, has_visits, stage_names
 from ..workflows.study_design import ALL_PATIENTS, Agreement, MarkerStudy
 from .report import Chart, Section, Table, Trace, shown
-from .study_words import HEADLINE_MARKERS, percent, rows_of, signed, title_of
+from .study_words import HEADLINE_MARKERS, percent, rows_of, signed, spoken_marker, title_of
 
 _MARKERS_SHOWN = 6
 _ROIS_SHOWN = 3
@@ -29,7 +30,7 @@ _METHODS = (
 def study_sections(study: Study) -> list[Section]:
     main = _main_markers(study)
     sections = [
-        Section("Result", _answer(study, main[0]), [Table("", headline_table(study))]),
+        Section("Main markers", _table_note(study, main[0]), [Table("", headline_table(study))]),
         Section("Each patient", items=[_patient_chart(study, each) for each in main]),
         _repeatability_section(study, main),
     ]
@@ -81,28 +82,56 @@ def _title(study: Study, each: MarkerStudy) -> str:
     return f"{each.curve}: {title}" if several_rois else title
 
 
-def _answer(study: Study, first: MarkerStudy) -> str:
-    groups = _own_rows(study.groups, first)
-    if not groups:
+def study_answer(study: Study) -> list[str]:
+    """Of the first of the main markers."""
+    first = _main_markers(study)[0]
+    name = spoken_marker(first.marker)
+    if len({each.curve for each in study.markers} - {REFERENCE}) > 1:
+        name += f" of {first.curve}"
+    if first.unit not in ("", "1") and not (first.on_logarithms and has_visits(study.table)):
+        name += f" (in {first.unit})"
+    paragraphs = [_groups_in_words(study, first, name), _agreement_in_words(study, first, name)]
+    return [paragraph for paragraph in paragraphs if paragraph]
+
+
+def _groups_in_words(study: Study, marker: MarkerStudy, name: str) -> str:
+    groups = _own_rows(study.groups, marker) if has_visits(study.table) or study.table.by else []
+    last = [group for group in groups if group["visit"] == groups[-1]["visit"] and np.isfinite(group["mean"])]
+    if not last:
         return ""
-    last = [group for group in groups if group["visit"] == groups[-1]["visit"]]
-    name = _title(study, first)
-    if has_visits(study.table):
-        name += f", change from the first visit to the last ({last[0]['visit']})"
-    means = [
-        _with_interval(group, "mean") + ("" if group["group"] == ALL_PATIENTS else f" in {group['group']}")
+    means = " and ".join(
+        _with_interval(group, "mean") + ("" if group["group"] == ALL_PATIENTS else f" in the {group['group']} group")
         for group in last
-    ]
-    sentences = [f"{name}: {' and '.join(means)}."]
+    )
+    if has_visits(study.table):
+        sentences = [f"From the first visit to the last ({last[0]['visit']}), {name} changed by {means}."]
+    else:
+        sentences = [f"On average, {name} is {means}."]
     sentences += [
-        f"The difference of {group['group']} from {group['against']} is {_with_interval(group, 'difference')}, "
-        f"p {_p_value(group['p'], '= ')}."
+        f"The {group['group']} group differs from the {group['against']} group by "
+        f"{_with_interval(group, 'difference')}, p {_p_value(group['p'], '= ')}."
         for group in last
         if np.isfinite(group["p"])
     ]
+    return " ".join([*sentences, "Brackets hold 95% confidence intervals."])
+
+
+def _agreement_in_words(study: Study, marker: MarkerStudy, name: str) -> str:
+    return " ".join(
+        f"Between {row['between']}, {name} has an ICC of {row['icc']:.2f} "
+        f"({row['icc_low']:.2f} to {row['icc_high']:.2f})."
+        for row in _own_rows(study.repeatability, marker)
+        if np.isfinite(row["icc"])
+    )
+
+
+def _table_note(study: Study, first: MarkerStudy) -> str:
+    sentences = []
+    if first.marker.endswith("_ratio"):
+        sentences.append("A ratio is to the reference ROI.")
     if has_visits(study.table) and first.agreements:
         sentences.append(
-            "Beyond repeatability counts the patients whose change exceeds the repeatability coefficient. Where that "
+            "The last column counts the patients whose change exceeds the repeatability coefficient. Where that "
             "comes from reading one cine twice, it leaves out how much two injections differ."
         )
     return " ".join(sentences)
@@ -112,14 +141,15 @@ def _with_interval(row: Mapping[str, Any], name: str) -> str:
     if not np.isfinite(row[name]):
         return ""
     is_value = name == "mean" and row["measure"] == "value"
-    spell = shown if is_value else _spelling(row)
+    spell = shown if is_value else _spelling(row, beside=(row[f"{name}_high"] - row[f"{name}_low"]) / 2)
     if not np.isfinite(row[f"{name}_low"]):
         return spell(row[name])
     return f"{spell(row[name])} ({spell(row[f'{name}_low'])} to {spell(row[f'{name}_high'])})"
 
 
-def _spelling(row: Mapping[str, Any]) -> Any:
-    return percent if row["scale"] == "log" else signed
+def _spelling(row: Mapping[str, Any], beside: float) -> Any:
+    """Numbers that stand together share their decimals."""
+    return percent if row["scale"] == "log" else partial(signed, beside=beside)
 
 
 def _p_value(p: float, equals: str = "") -> str:
@@ -156,7 +186,7 @@ def _repeatability_section(study: Study, main: list[MarkerStudy]) -> Section:
     rows = []
     for each in main:
         for row in _own_rows(study.repeatability, each):
-            spell = _spelling(row)
+            spell = _spelling(row, beside=row["repeatability_coefficient"])
             limits = f"{spell(row['lower_limit'])} to {spell(row['upper_limit'])}"
             rows.append(
                 {

@@ -15,6 +15,7 @@ from ..learning.study import Study
 from ..learning.trial import Trial
 from . import validation_report as parts
 from .box_plots import BOXES_SHOW, bar, box_plots, named_rows_chart
+from .feature_words import feature_title
 from .report import Chart, Section, Table
 
 _SETS = {
@@ -27,12 +28,13 @@ _SETS = {
     CLINICAL: "Clinical alone",
 }
 _MOST_BARS = 30
+_FIXED_BEFOREHAND = "The classifier and the feature set were fixed before validation, not picked by their score."
 
 
 def training_sections(study: Study, tables: Mapping[str, Columns]) -> list[Section]:
     model = study.model
     sections = [
-        Section("The saved model", _answer(study), [parts.model_table(model)]),
+        Section("The saved model", _FIXED_BEFOREHAND, [parts.model_table(model)]),
         _pixel_results(study) if study.plan.recipe.of_pixels else _lesion_results(study),
         _calls(study),
         _hot_spots(study),
@@ -47,19 +49,21 @@ def training_sections(study: Study, tables: Mapping[str, Columns]) -> list[Secti
     return [section for section in sections if section]
 
 
-def _answer(study: Study) -> str:
+def training_answer(study: Study) -> list[str]:
     model = study.model
     auroc = study.trials[model.feature_set].metrics[model.classifier][AUROC]
     *others, last = model.classes
     told = f"{last} from {others[0]}" if len(others) == 1 else f"{', '.join(others)} and {last} apart"
-    text = f"On patients that it was not trained on, it tells {told} with an AUROC of {parts.with_interval(auroc)}."
+    text = (
+        f"On patients that it was not trained on, the model tells {told} with an AUROC of {parts.with_interval(auroc)}."
+    )
     if CLINICAL in study.distinct_trials and model.feature_set != CLINICAL:
         clinical = study.trials[CLINICAL].metrics[model.classifier][AUROC]
         text += (
             f" The clinical covariates alone reach {parts.with_interval(clinical)}, a paired difference of "
             f"{_difference(*auroc.minus(clinical))}."
         )
-    return text + " The classifier and the feature set were fixed before validation, not picked by their score."
+    return [text]
 
 
 def _validation_text(study: Study) -> str:
@@ -132,11 +136,17 @@ def _difference(difference: float, low: float, high: float) -> str:
     return f"{difference:+.3f} ({low:+.3f} to {high:+.3f})"
 
 
+def _set_title(name: str) -> str:
+    """Of a feature set, and perhaps of its hot spot after a comma."""
+    feature_set, comma, rest = name.partition(",")
+    return _SETS.get(feature_set, feature_set) + comma + rest
+
+
 def _comparisons(columns: Columns | None) -> Section | None:
     rows = [
         {
-            "Features": _SETS.get(row["features"], row["features"]),
-            "Minus": _SETS.get(row["minus"], row["minus"]),
+            "Features": _set_title(row["features"]),
+            "Minus": _set_title(row["minus"]),
             "Classifier": KINDS[row["classifier"]].title,
             "Difference in AUROC": _difference(row["difference"], row["low"], row["high"]),
         }
@@ -169,7 +179,8 @@ def _selection(study: Study, columns: Columns) -> Section:
         chosen = [row for row in _rows(columns) if row["features"] == name and row["share_of_folds"]]
         from_bottom = chosen[:_MOST_BARS][::-1]
         bars = [bar("", row["share_of_folds"], place) for place, row in enumerate(from_bottom)]
-        charts.append(named_rows_chart(_SETS[name], "Share of folds", bars, [row["feature"] for row in from_bottom]))
+        titles = [feature_title(row["feature"]) for row in from_bottom]
+        charts.append(named_rows_chart(_SETS[name], "Share of folds", bars, titles))
     text = "Features that measure the same thing take turns. selection.csv lists them all."
     return Section("How often each feature was chosen", text, charts)
 

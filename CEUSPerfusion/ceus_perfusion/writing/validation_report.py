@@ -12,6 +12,7 @@ from ..learning.model import Model
 from ..learning.recipes import RECIPES
 from ..learning.samples import Samples
 from ..reading.tables.outcome import counted
+from ..settings import DESCRIPTIONS
 from .report import Chart, Section, Table, Trace
 
 _TITLES = {"auroc": "AUROC", "npv": "NPV", "gmean": "G-mean", "sensitivity": "Sensitivity (recall)"}
@@ -36,9 +37,13 @@ def model_table(model: Model) -> Table:
         facts[f"Calls {model.classes[1]}"] = f"above a probability of {threshold:.2f}, where both errors count alike"
     if model.covariates:
         facts["Clinical covariates"] = ", ".join(model.covariates)
-    given = [f"{name} {value}" for name, value in model.made_with.items() if value != "not given"]
-    facts["Features made with"] = ", ".join(given) or "not recorded"
+    given = [f"{_setting_title(name)}: {value}" for name, value in model.made_with.items() if value != "not given"]
+    facts["Features made with"] = "; ".join(given) or "not recorded"
     return Table("", {"": list(facts), " ": list(facts.values())})
+
+
+def _setting_title(name: str) -> str:
+    return DESCRIPTIONS[name].title.lower() if name in DESCRIPTIONS else name.replace("_", " ")
 
 
 def interval_text(low: float, high: float) -> str:
