@@ -32,7 +32,8 @@ def prediction_answer(scored: Scored, cases: Columns) -> list[str]:
         of_class = model.classes[1] if "probability" in cases else calls[0]
         (probability,) = cases.get("probability") or cases[f"probability_{of_class}"]
         sentences = [
-            f"The {which} calls {_case_name(cases, 0)} {calls[0]}. The probability of {of_class} is {shown(probability)}."
+            f"The {which} calls {_case_name(cases, 0)} {calls[0]}.",
+            f"The probability of {of_class} is {shown(probability)}.",
         ]
     else:
         sentences = ["The case could not be scored."]
