@@ -78,7 +78,7 @@ def kinds(alignment):
 @given(st.integers(0, 1000), st.floats(0.1, 60))
 def test_no_field_folds_and_each_can_be_undone(seed, size_px):
     lattice = Lattice((90, 120), (4, 5))
-    field = unfolded(Displacement(lattice, np.random.default_rng(seed).normal(0, size_px, (4, 5, 2))))
+    field = Displacement(lattice, unfolded(lattice, np.random.default_rng(seed).normal(0, size_px, (1, 4, 5, 2)))[0])
     moved = field.apply(np.stack(np.indices((90, 120)), axis=-1).astype(float))
     assert np.linalg.det(np.stack(np.gradient(moved, axis=(0, 1)), axis=-1)).min() > 0
     assert np.allclose(field.apply(inverse(field).apply(lattice.nodes)), lattice.nodes, atol=0.01)

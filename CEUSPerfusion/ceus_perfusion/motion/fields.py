@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core import Region
 from ..core.displacement import Displacement, Lattice, along_axes, sample_at
+from .images import eroded
 from .textures import Texture
 
 _NODES_ALONG = {2: 11, 3: 7}  # the longest side, of a plane and of a volume
@@ -22,6 +23,7 @@ _GRAIN_AREA = 3.0  # pixels along each axis of a texture that share their noise
 _LEAST_NOISE = 0.05  # of a texture's variance, which is near 1; interpolation alone leaves this much
 _LONGEST_STEP = 1.5  # reduced pixels: a slope says nothing of what lies farther
 _SETTLED = 0.2  # reduced pixels
+_WHOLLY = 0.9  # of a pixel is present
 _MOST_STRAIN = 0.7  # below 1, a field cannot fold
 
 
@@ -79,19 +81,17 @@ class FieldModel:
         return np.kron(np.eye(self.ndim), node_shares.ravel() @ self.shapes)
 
 
-def unfolded(field: Displacement) -> Displacement:
-    """The field, with its deformation scaled down if it stretches or squeezes anywhere so much that it might fold."""
-    shifts_px = field.shifts_px
+def unfolded(lattice: Lattice, fields_px: np.ndarray) -> np.ndarray:
+    """A stack of fields. One that stretches or squeezes anywhere so much that it might fold is deformed less."""
+    node_axes = tuple(range(1, fields_px.ndim - 1))
     # At any point, the gradient is a mean of differences along the lattice's edges.
     steepest = [
-        np.linalg.norm(np.diff(shifts_px, axis=axis), axis=-1).max() / step_px
-        for axis, step_px in enumerate(field.lattice.steps_px)
+        np.linalg.norm(np.diff(fields_px, axis=axis), axis=-1, keepdims=True).max(node_axes, keepdims=True) / step_px
+        for axis, step_px in zip(node_axes, lattice.steps_px.tolist(), strict=True)
     ]
-    strain = float(np.linalg.norm(steepest))
-    if strain <= _MOST_STRAIN:
-        return field
-    mean_px = shifts_px.reshape(-1, shifts_px.shape[-1]).mean(axis=0)
-    return Displacement(field.lattice, mean_px + (shifts_px - mean_px) * _MOST_STRAIN / strain)
+    kept_share = _MOST_STRAIN / np.maximum(np.linalg.norm(steepest, axis=0), _MOST_STRAIN)
+    mean_px = fields_px.mean(axis=node_axes, keepdims=True)
+    return mean_px + (fields_px - mean_px) * kept_share
 
 
 class Scale:
@@ -119,33 +119,36 @@ class Scale:
 class Template:
     """What some panes should look like, with all that a step needs of it."""
 
-    def __init__(self, scale: Scale, images: np.ndarray) -> None:
+    def __init__(self, scale: Scale, images: np.ndarray, present: np.ndarray) -> None:
         self.scale = scale
         self.images = images
         self._parts = []  # for each pane: the image, then its slope along each axis
         self._products = []  # of those with each other, around each node
-        for image in images:
+        # The edge of a fan or an overlay is no slope of the tissue, and would pull the field towards it.
+        self._inner = np.array([eroded(there > _WHOLLY, 1) for there in present], np.float32)
+        for image, inner in zip(images, self._inner, strict=True):
             slopes = np.array(np.gradient(image)) / scale.step_px
-            parts = np.concatenate([image[np.newaxis], slopes])
+            parts = np.concatenate([image[np.newaxis], slopes]) * inner
             products = scale.around_nodes((parts[:, np.newaxis] * parts).reshape(-1, *image.shape))
             self._parts.append(parts)
             self._products.append(products.reshape(len(parts), len(parts), -1))
-        self._areas = scale.around_nodes(np.ones_like(images[:1]))[0] + 1e-6
+        self._areas = scale.around_nodes(self._inner) + 1e-6
 
     def normal_equations(self, texture: Texture, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The curvature and the gradient of the misfit, in the coefficients."""
         model = self.scale.model
-        curvatures = np.zeros((model.ndim, model.ndim, len(self._areas)))
-        gradients = np.zeros((model.ndim, len(self._areas)))
-        images, present = self.scale.aligned(texture, coefficients)
-        for image, there, parts, products in zip(images, present, self._parts, self._products, strict=True):
+        curvatures = np.zeros((model.ndim, model.ndim, len(model.shapes)))
+        gradients = np.zeros((model.ndim, len(model.shapes)))
+        images, present = (each * self._inner for each in self.scale.aligned(texture, coefficients))
+        panes = zip(images, present, self._parts, self._products, self._areas, strict=True)
+        for image, there, parts, products, whole_area in panes:
             seen = self.scale.around_nodes(parts * image)
             expected = self.scale.around_nodes(parts * (parts[0] * there))  # of a perfect match
             energy, area = self.scale.around_nodes(np.array([image * image, there]))
-            gain = np.maximum(seen[0], 0) / (expected[0] + 0.01 * self._areas)
+            gain = np.maximum(seen[0], 0) / (expected[0] + 0.01 * whole_area)
             noise = np.maximum((energy - gain * seen[0]) / (area + 1), _LEAST_NOISE)
             weight = gain / noise / _GRAIN_AREA**model.ndim
-            curvatures += weight * gain * (area / self._areas) * products[1:, 1:]
+            curvatures += weight * gain * (area / whole_area) * products[1:, 1:]
             gradients += weight * (seen[1:] - gain * expected[1:])
         blocks = model.shapes.T @ (curvatures[..., np.newaxis] * model.shapes)
         return blocks.swapaxes(1, 2).reshape(len(coefficients), -1), (gradients @ model.shapes).ravel()
@@ -157,7 +160,7 @@ class Template:
             pull = prior.precision @ (coefficients - prior.mean)
             step = np.linalg.solve(curvature + prior.precision, gradient + pull)
             # The longest move of a node is about this much more than the root mean square.
-            length = float(np.sqrt(2 * (step @ step) / len(self._areas))) / self.scale.step_px
+            length = float(np.sqrt(2 * (step @ step) / len(self.scale.model.shapes))) / self.scale.step_px
             coefficients = coefficients - step / max(length / _LONGEST_STEP, 1)
             if length < _SETTLED:
                 break

@@ -103,6 +103,6 @@ def follow(
     repeat = rejection.repeats(survey.changes, levels)
     follow_tissue = track_volume if acquisition.grid.ndim == 3 else track
     tracking = follow_tissue(survey, shadows, region, settings.motion or "auto", ~(flash | repeat), progress)
-    quality = judge_frames(tracking, acquisition, flash, repeat)
+    quality = judge_frames(tracking, survey, shadows, flash, repeat)
     transforms = corrected(tracking.transforms, corrections, acquisition)
     return Motion(survey, shadows, region, settings, tracking, quality, levels, transforms)

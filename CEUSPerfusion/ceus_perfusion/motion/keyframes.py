@@ -22,6 +22,8 @@ _LEAST_SHARE = 0.55  # of the correlation that a key frame's neighbours in time 
 _NEARLY_BEST = 0.75  # of the best correlation; such key frames join in the same round
 _ENOUGH_TO_EXPECT = 6  # key frames, before their shifts say where the next may lie
 _SWEEPS = 2
+_GOLDEN_RATIO = 1.618034
+_FEWEST_MEMBERS = 5
 
 
 class KeyFrames(NamedTuple):
@@ -42,14 +44,19 @@ class _Match(NamedTuple):
 
 
 def spread_over(times_s: np.ndarray, candidates: np.ndarray, reference: int) -> np.ndarray:
-    """The reference frame, and others at even steps."""
+    """The reference frame, and others from all over the cine."""
     least_gap_s = min(_LINGER_S, np.ptp(times_s) / _FEWEST_KEYS)
     frames = [reference]
-    for place in np.linspace(0, len(candidates) - 1, min(len(candidates), _MOST_KEYS)):
-        frame = candidates[round(place)]
-        if frame not in frames and np.abs(times_s[frames] - times_s[frame]).min() >= least_gap_s:
+    for frame in scattered(candidates, 3 * _MOST_KEYS):
+        if len(frames) < _MOST_KEYS and np.abs(times_s[frames] - times_s[frame]).min() > 0.99 * least_gap_s:
             frames.append(frame)
     return np.sort(frames)
+
+
+def scattered(frames: np.ndarray, count: int) -> np.ndarray:
+    """Even steps may all fall on one phase of a breath. Steps of the golden ratio cannot, whatever its length."""
+    places = np.arange(1, count + 1) * _GOLDEN_RATIO % 1
+    return frames[(places * len(frames)).astype(int)]
 
 
 class Gathering:
@@ -72,7 +79,11 @@ class Gathering:
 
     def gather(self, frames: np.ndarray, reference: int) -> KeyFrames:
         first = int(np.searchsorted(frames, reference))
-        members = sorted([first, *self._grow(first)])
+        members = self._grow(first)
+        if self._is_contrast_only and len(members) < _FEWEST_MEMBERS:
+            # The brightest frame, which is the usual reference, may be so full of bubbles that it shows no pattern.
+            members = self._grow(self._plainest())
+        members = sorted({first, *members})
         matches = {}
         for _ in range(_SWEEPS):
             # Each is placed anew on all the others, the reference frame too.
@@ -87,6 +98,8 @@ class Gathering:
         return KeyFrames(frames[members], self._shifts_px[members], likeness)
 
     def _grow(self, first: int) -> list[int]:
+        self._aligned[:] = 0
+        self._shifts_px[:] = 0
         self._put(first, self._shifts_px[first])
         joined: dict[int, float] = {}  # with the strength of its match
         waiting = [key for key in range(len(self._textures)) if key != first]
@@ -104,7 +117,18 @@ class Gathering:
                     self._put(key, matches[key].place.shift_px)
                     joined[key] = matches[key].strength
                     waiting.remove(key)
-        return list(joined)
+        return [first, *joined]
+
+    def _plainest(self) -> int:
+        """The key frame that best matches the next one."""
+        strengths = [0.0]
+        for key, texture in enumerate(self._textures[:-1]):
+            template = self._placer.template_spectra(texture.images)
+            place = self._placer.place(self._spectra[key + 1], template, self._placer.first_prior)
+            strengths.append(
+                correlations(self._shifted(key + 1, place.shift_px), texture.images, self._placer.weights)[0]
+            )
+        return int(np.argmax(strengths))
 
     def _belongs(self, key: int, match: _Match, joined: dict[int, float]) -> bool:
         neighbours = sorted(joined, key=lambda other: self._apart[key, other])[:3]

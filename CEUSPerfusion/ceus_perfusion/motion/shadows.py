@@ -20,7 +20,7 @@ _SURE_LOSS_GREY = 30  # a gap between bubbles is seldom this much darker than us
 _LEAST_HEIGHT = 0.35  # of the pane
 _BAND_HEIGHT = 0.5  # without B-mode to confirm it
 _WIDEST = 0.4  # of the pane: a standing shadow is judged against tissue within this span
-_LIT_QUANTILE = 0.85  # of a cell's frames in B-mode is its level without a shadow
+_LIT_QUANTILE = 0.85  # of a cell's frames is its level without a shadow
 _LONGEST_PASSAGE_S = 8.0  # a slow breath
 _BEAM_ANGLES_DEG = range(-40, 41, 10)
 _FEWEST_PASSAGES = 3  # frames; fewer may be gaps between bubbles
@@ -79,18 +79,18 @@ def find_shadows(survey: Survey) -> Shadows:
 
     swept = dilated(np.sum(list(passing.values()), axis=0) >= _FEWEST_PASSAGES, 1)
     if len(passing) > _SWINGING_SHARE * survey.acquisition.count:
-        standing |= _never_left(enhanced, valid, swept)
+        standing |= _never_left(_enhanced(survey, _LIT_QUANTILE), valid, swept)
     # Where a shadow is known to pass, it is also believed while it is faint, as before the agent arrives.
     passing = _passing(survey, swept & valid, standing, 0) | passing
     widened = {frame: dilated(cells, 1) for frame, cells in passing.items()}
     return Shadows(shape, survey.thumbnail_step_px, dilated(standing, 1), widened)
 
 
-def _enhanced(survey: Survey) -> np.ndarray:
+def _enhanced(survey: Survey, quantile: float = 0.5) -> np.ndarray:
     """The contrast pane over its brightest third of the frames."""
     contrast = _sample(survey.thumbnails[-1])
     brightest = np.argsort(contrast.mean(axis=(1, 2)))[-max(len(contrast) // 3, 1) :]
-    return np.median(contrast[brightest], axis=0)
+    return np.quantile(contrast[brightest], quantile, axis=0).astype(np.float32)
 
 
 def _standing(survey: Survey, enhanced: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +10,11 @@ from ..core import Affine, Region, Transform
 from ..progress import Progress
 from ..threads import in_threads
 from .fields import FieldModel, Scale, Template
-from .groupwise import GroupwiseTracker
+from .groupwise import follow_fields
 from .kcf import CorrelationFilter
+from .keyframes import scattered
+from .looks import Looks
+from .pacing import register_frames
 from .registration import CERTAIN, FrameRegistration, Registration
 from .shadows import Shadows
 from .survey import Survey, stretches
@@ -19,10 +23,11 @@ from .textures import TextureFilter
 _SMALLEST_SIDE_PX = 8
 _THINNEST = 1 / 32  # of a pane's longest side; the texture of a thinner strip is a single line
 _FRAMES_TRIED = 10
-_GOLDEN_RATIO = 1.618034
 _PLAIN_SHARE = 0.7  # of them; the rest may be out of plane
 _RIGID_ENOUGH_PX = 0.6  # the mean distance of a frame's field from its matrix
 _SWAP_X_AND_Y = np.array([[0, 1, 0], [1, 0, 0], [0, 0, 1]])
+
+type _MatrixTracker = Registration | CorrelationFilter
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,27 +49,26 @@ def track(
     if kind in ("auto", "deformable") and min(acquisition.grid.shape) < _THINNEST * max(acquisition.grid.shape):
         kind = "translation"
     if kind not in ("auto", "deformable"):
-        return _by_matrices(survey, _tracker(survey, region, kind), kind, progress)
+        return _frame_by_frame(survey, _tracker(survey, region, kind), kind, progress)
 
-    def prepare(sound: np.ndarray) -> Registration | GroupwiseTracker:
+    def prepare(sound: np.ndarray) -> Registration | Looks:
         if kind == "auto" and survey.has_b_mode and acquisition.grid.ndim == 2 and shadows.is_empty:
             rigid = _registration(survey, region, "rigid")
             if _is_rigid(survey, shadows, rigid, sound):
                 return rigid
-        return GroupwiseTracker(survey, shadows, region, sound)
+        return Looks(survey, shadows, region, sound)
 
     # As a task, to keep the libraries' own threads from it: on such small arrays they only cost time.
     (tracker,) = in_threads(prepare, [np.flatnonzero(is_sound)], 1, progress, "Learning the tissue's look")
     if isinstance(tracker, Registration):
-        return _by_matrices(survey, tracker, "rigid", progress)
-    return Tracking("deformable", *tracker.follow(progress))
+        frames = register_frames(survey, partial(_register, survey, tracker), True, progress)
+        return _concluded(survey, tracker, "rigid", frames)
+    return Tracking("deformable", *follow_fields(survey, tracker, kind == "auto", progress))
 
 
 def _is_rigid(survey: Survey, shadows: Shadows, rigid: Registration, frames: np.ndarray) -> bool:
     """Whether a few frames match the reference frame plainly, and by the region's matrix all over the pane."""
-    # Steps of the golden ratio fall on all phases of a breath, whatever its length.
-    places = np.arange(1, _FRAMES_TRIED + 1) * _GOLDEN_RATIO % 1
-    tried = np.unique(frames[(places * len(frames)).astype(int)])
+    tried = np.unique(scattered(frames, _FRAMES_TRIED))
     found = {frame: rigid.register(survey.frame(frame), None) for frame in tried}
     plain = {frame: each for frame, each in found.items() if each.similarity > CERTAIN}
     if not rigid.has_b_mode or len(plain) < _PLAIN_SHARE * len(tried):
@@ -74,7 +78,7 @@ def _is_rigid(survey: Survey, shadows: Shadows, rigid: Registration, frames: np.
     nodes = model.lattice.nodes
     textures = TextureFilter(survey, shadows, [0], is_coarse=False)
     reference = textures.of(survey.acquisition.reference_frame)
-    template = Template(Scale(model, textures.shape, textures.step_px), reference.images)
+    template = Template(Scale(model, textures.shape, textures.step_px), *reference)
     shows_tissue = survey.valid[0][tuple(np.rint(nodes).astype(int).reshape(-1, 2).T)]
     errors_px = []
     for frame, matrix in zip(plain, rigid.conclude(list(plain.values()), np.zeros(len(plain))), strict=True):
@@ -85,7 +89,7 @@ def _is_rigid(survey: Survey, shadows: Shadows, rigid: Registration, frames: np.
     return max(errors_px) <= _RIGID_ENOUGH_PX
 
 
-def _tracker(survey: Survey, region: Region, kind: str) -> Registration | CorrelationFilter:
+def _tracker(survey: Survey, region: Region, kind: str) -> _MatrixTracker:
     if kind == "kcf":
         return CorrelationFilter(survey.frame(survey.acquisition.reference_frame), survey.valid, region)
     return _registration(survey, region, kind)
@@ -101,16 +105,23 @@ def _as_transform(matrix: np.ndarray) -> Affine:
     return Affine(_SWAP_X_AND_Y @ matrix @ _SWAP_X_AND_Y)
 
 
-def _by_matrices(survey: Survey, tracker: Registration | CorrelationFilter, kind: str, progress: Progress) -> Tracking:
+def _register(survey: Survey, rigid: Registration, frame: int, guess: FrameRegistration | None) -> FrameRegistration:
+    return rigid.register(survey.frame(frame), guess)
+
+
+def _frame_by_frame(survey: Survey, tracker: _MatrixTracker, kind: str, progress: Progress) -> Tracking:
     def register(frames: range) -> list[FrameRegistration]:
         found: list[FrameRegistration] = []
         for frame in frames:
             found.append(tracker.register(survey.frame(frame), found[-1] if found else None))
         return found
 
+    tasks = in_threads(register, stretches(survey.acquisition.count), None, progress, "Following the tissue")
+    return _concluded(survey, tracker, kind, [each for task in tasks for each in task])
+
+
+def _concluded(survey: Survey, tracker: _MatrixTracker, kind: str, frames: list[FrameRegistration]) -> Tracking:
     acquisition = survey.acquisition
-    tasks = in_threads(register, stretches(acquisition.count), None, progress, "Following the tissue")
-    frames = [each for task in tasks for each in task]
     matrices = tracker.conclude(frames, acquisition.times_s)
     matrices[acquisition.reference_frame] = np.eye(3)
     transforms = [_as_transform(matrix) for matrix in matrices]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core import Affine, Transform
-from ..core.displacement import Displacement, Lattice
+from ..core import Affine, Region, Transform
+from ..core.displacement import Displacement, Lattice, along_axes, sample_at
 
 _INVERSION_STEPS = 20
 _FEW_POINTS = 2000
@@ -33,6 +33,18 @@ def inverse(transform: Transform) -> Transform:
     for _ in range(_INVERSION_STEPS):
         back_px = -lattice.at_points(transform.shifts_px, lattice.nodes + back_px)
     return Displacement(lattice, back_px)
+
+
+def resample_reduced(transform: Transform, image: np.ndarray, step_px: int) -> np.ndarray:
+    """A frame's reduced image, whose pixels lie ``step_px`` apart, laid on the reference frame's."""
+    whole = Region.whole(image.shape)
+    if isinstance(transform, Affine):
+        matrix = transform.matrix.copy()
+        matrix[:-1, -1] /= step_px
+        return Affine(matrix).resample(image, whole)
+    assert isinstance(transform, Displacement)
+    moved_nodes = np.moveaxis(transform.lattice.nodes + transform.shifts_px, -1, 0) / step_px
+    return sample_at(image, along_axes(transform.lattice.weights(whole, step_px), moved_nodes.astype(np.float32)))
 
 
 def apply_each(transforms: Sequence[Transform], points: np.ndarray) -> np.ndarray:
