@@ -100,8 +100,9 @@ def _found_in(study: Study) -> dict[str, str]:
     unknown = _("not in the file: type it")
     rate = panes.frame_rate(cine)
     pane = study.drawing_pane
+    no_rate = _("a still has none") if cine.is_still else unknown
     return {
-        "fps": f"{rate:.4g}" if rate else unknown,
+        "fps": f"{rate:.4g}" if rate else no_rate,
         "spacing": " ".join(f"{side:.4g}" for side in pane.spacing_mm or ()) or unknown,
         "contrast_pane": _("left, right, top or bottom") if pane.role == "unknown" else _("as shown"),
         "reference_frame": str(cine.reference_frame),

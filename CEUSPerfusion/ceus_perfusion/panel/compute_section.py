@@ -91,6 +91,8 @@ class ComputeSection(Section):
             return _("Loading...") if session.is_loading else _("Open a cine, drop one on the window, or click Sample.")
         if session.missing_from_cine and not self.study.cine.is_still:
             return _("Under Cine, {missing}.").format(missing=session.missing_from_cine)
+        if self.study.cine.is_still and not self.study.drawing_pane.spacing_mm:
+            return _("Under Cine, give the pixel size.")
         return self._next_drawing() or self._next_result()
 
     def _next_drawing(self) -> str:

@@ -109,7 +109,7 @@ class MapLegend:
         actor.SetInput(words)
         actor.GetPositionCoordinate().SetReferenceCoordinate(anchor)
         actor.SetPosition(0, -down_px * scale)
-        actor.GetTextProperty().SetFontSize(round(_FONT_PX * scale))
+        actor.GetTextProperty().SetFontSize(_FONT_PX)  # which VTK itself scales to the screen
         actor.GetTextProperty().ShadowOn()
         self._add(actor)
         return actor.GetTextProperty()

@@ -82,7 +82,7 @@ class Section(Listener):
         if missing := self.a_cine() or (self._right_settings() if self.study.cine.is_still else self.a_timed_cine()):
             return missing
         if not all(pane.spacing_mm for pane in self.study.cine.panes):
-            return _("give the pixel size")
+            return _("give the pixel size, under Cine")
         return "" if self.session.drawn & {Role.ROI, Role.BMODE, Role.CONTRAST} else _("draw the lesion")
 
     def an_outline(self) -> str:

@@ -33,6 +33,7 @@ class StudyViews(Listener):
         self._outlines: dict[Segment, list[Polyline]] = {}  # on the reference frame
         self._reasons: list[str] = []
         self._hidden_legends: set[Any] = set()
+        self._zoomed_to: Region | None = None
         session.logic.loader.on_first_picture = self._show_first_picture
 
     def on_study(self) -> None:
@@ -59,11 +60,14 @@ class StudyViews(Listener):
         # A volume's views show the segmentation itself.
         self._outlines = {} if study.cine.is_volume else {segment: _outline(study, segment) for segment in shown}
         self._reasons = playback.reasons(study)
+        maps = None if Result.MAPS in self.session.stale else study.maps
+        if maps and self._zoomed_to and not _holds(self._zoomed_to, maps.fitted_pixels):
+            self._fit_maps()
         self.on_frame()
 
     def on_result(self, result: Result) -> None:
-        if result is Result.MAPS:
-            self._zoom_maps()
+        if result is Result.MAPS and not views.shows_volume():
+            self._fit_maps()
 
     def on_frame(self) -> None:
         study = self.session.study
@@ -132,20 +136,19 @@ class StudyViews(Listener):
             views.fit_panes()
 
     def _fit(self) -> None:
-        if self._zoom_maps():
-            views.fit_panes(views.CINE_VIEWS)
-        else:
-            views.fit_panes()
+        views.fit_panes(views.CINE_VIEWS)
+        self._fit_maps()
 
-    def _zoom_maps(self) -> bool:
-        """To the box around the ROIs that the figures show. Returns whether there is one."""
+    def _fit_maps(self) -> None:
+        """In a plane, to the box around the mapped ROIs that the figures show."""
         study = self.session.study
-        if study is None or study.cine.is_volume or Result.MAPS not in results.provenances(study):
-            return False
-        if rois := list(inputs.rois(study).values()):
-            box = region_around(rois)
+        is_mapped = study and not study.cine.is_volume and Result.MAPS in results.provenances(study)
+        rois = list(inputs.rois(study).values()) if study and is_mapped else []
+        self._zoomed_to = box = region_around(rois) if rois else None
+        if study and box:
             views.zoom_maps(pixels_to_ras(study.cine, study.drawing_pane, np.array([box.start, box.stop]) - 0.5))
-        return bool(rois)
+        else:
+            views.fit_panes(views.MAP_VIEWS)
 
     def _name_the_slice(self) -> None:
         study = self.session.study
@@ -163,6 +166,10 @@ class StudyViews(Listener):
                     )
 
 
+def _holds(box: Region, mask: np.ndarray) -> bool:
+    return np.count_nonzero(box.crop(mask)) == np.count_nonzero(mask)
+
+
 def _show_panes(study: Study) -> None:
     """The sequences' playback once it is there, and the reference frame until then."""
     roles = study.stored(Fact.PANE_ROLES)
@@ -171,6 +178,7 @@ def _show_panes(study: Study) -> None:
     views.open_layout(Layout(3 if is_volume else maps, has_b_mode=len(roles) > 1))
     contrast = roles.index("contrast") if "contrast" in roles else len(roles) - 1
     anatomy = next((index for index in range(len(roles)) if index != contrast), contrast)
+    views.name_view(views.CONTRAST, _("Contrast") if "contrast" in roles else _("Image"))
     kind = Kind.PLAYBACK if study.keys(Kind.PLAYBACK) else Kind.STILL
     views.show_panes(
         b_mode=study.get(nodes.of_pane(kind, anatomy)),

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import qt
 import vtk
+from slicer.i18n import tr as _
 
 from ..scene import charts, nodes, panes, playback
 from . import views
@@ -20,6 +21,7 @@ class TimeCursor(Listener):
         self.session = session
         self._plot: Any = None
         self._line: Any = None
+        self._blank: Any = None  # in place of a plot without a chart, which is black
         self._pressed_at = (0, 0)
         self._observations: list[tuple[Any, int]] = []
 
@@ -33,6 +35,7 @@ class TimeCursor(Listener):
         self._line.objectName = "time cursor"
         self._line.setStyleSheet("background: #d03020")
         self._line.setAttribute(qt.Qt.WA_TransparentForMouseEvents)
+        self._blank = _cover(plot, _("A region's curve appears here."))
         window = plot.renderWindow()
         for observed, event, handler in (
             (window, "StartEvent", lambda: views.tidy_legend(charts.FIT)),  # Slicer makes the series anew at will
@@ -48,6 +51,7 @@ class TimeCursor(Listener):
         self._observations = []
         if self._line:
             self._line.deleteLater()
+            self._blank.deleteLater()
         self._plot = self._line = None
 
     def refresh(self) -> None:
@@ -58,6 +62,7 @@ class TimeCursor(Listener):
             return
         study = self.session.study
         chart = views.chart_shown()
+        self._blank.visible = chart is None
         if study is None or chart is None or study.cine.times_s is None or not study.get(nodes.BROWSER):
             self._line.hide()
             return
@@ -89,3 +94,13 @@ class TimeCursor(Listener):
             limits_s, ends_px = self._time_axis()
             time_s = np.interp(position[0], ends_px, limits_s) + charts.time_zero_s(chart)
             study.get(nodes.BROWSER).SetSelectedItemNumber(panes.frame_at(study.cine, time_s))
+
+
+def _cover(widget: Any, words: str) -> Any:
+    label = qt.QLabel(words)
+    label.alignment = qt.Qt.AlignCenter
+    label.autoFillBackground = True
+    layout = widget.layout() or qt.QVBoxLayout(widget)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.addWidget(label)
+    return label

@@ -90,6 +90,10 @@ def show_panes(b_mode: Any, contrast: Any, under_maps: Any, has_scale: bool) -> 
         view.SetViewGroup(_CINE_GROUP if tag in CINE_VIEWS or shows_volume() else _MAP_GROUP)
 
 
+def name_view(tag: str, label: str) -> None:
+    slice_widgets()[tag].mrmlSliceNode().SetLayoutLabel(label)
+
+
 def _directions(volume: Any) -> np.ndarray:
     """Of its columns, rows and slices in the scene, one to a column."""
     directions = np.zeros((3, 3))

@@ -12,7 +12,7 @@ from ..core.gaps import broken_at_gaps
 from ..errors import InputError
 from ..workflows.maps import compute_maps as map_pixels
 from ..workflows.roi_curves import RoiCurves
-from ..writing.common import readable_markers
+from ..writing.common import readable_markers, readable_models, readable_spread
 from . import charts, inputs, map_nodes, nodes, playback, results, segments, tables
 from .charts import Line
 from .results import Result
@@ -67,8 +67,8 @@ def _map(study: Study, curves: RoiCurves) -> Steps[PerfusionMaps]:
     _publish_markers(study, curves, maps.marker_table())
     rim_core = curves.rim_core_table()
     tables.publish_table(study, nodes.RIM_CORE_TABLE, rim_core, rim_core and _readable(rim_core, curves))
-    tables.publish_table(study, nodes.HETEROGENEITY_TABLE, maps.heterogeneity, tables.rounded(maps.heterogeneity))
-    tables.publish_table(study, nodes.MODELS_TABLE, maps.models, tables.rounded(maps.models))
+    tables.publish_table(study, nodes.HETEROGENEITY_TABLE, maps.heterogeneity, readable_spread(maps))
+    tables.publish_table(study, nodes.MODELS_TABLE, maps.models, readable_models(maps.models, curves.unit))
     yield from map_nodes.publish_maps(study, maps)
     results.note(study, Result.MAPS, digest, maps.warnings)
     study.maps = maps

@@ -1,6 +1,6 @@
 """The tables, summary entries and report sections that several analyses share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -15,12 +15,14 @@ from ..reading.cine import Pane
 from ..settings import CINE_STAGES, Settings, Stage
 from ..workflows.analysis import Analysis
 from ..workflows.fitting import Fitted
+from ..workflows.maps import Maps
 from .colour_scales import decibels
 from .report import ROI_COLOURS, Chart, Section, Table, Trace, colour_of, shown
 
 CURVES = "curves"  # their figure, and their axis in --limits
 _POINTS_OF_A_FIT = 400
 _DB_UNDER_THE_SAMPLES = 3  # a fit that falls lower is not drawn, as it may go to no power at all
+_SPREAD = {"median": "Median", "iqr": "IQR", "mean": "Mean", "sd": "SD", "cv": "SD / mean"}
 _UNPRINTED_UNITS = ("1", "code")
 
 
@@ -164,13 +166,32 @@ def report_curve_charts(fitted: Fitted, signal_unit: str, limits: tuple[float, f
     return charts
 
 
-def models_section(models: Columns, signal_unit: str) -> list[Section]:
+def readable_models(models: Columns, signal_unit: str) -> Columns:
     if not models:
-        return []
-    columns = {"Curve": models["curve"], "Model": models["model"], "AIC over the best": models["delta_aic"]}
+        return {}
+    columns = {"Curve": models["curve"], "Model": models["model"]}
+    columns["AIC over the best"] = [shown(value) for value in models["delta_aic"]]
     for name, unit in marker_units(models, signal_unit).items():
         cells = _cells(models, name, None)
         if any(cell != shown(None) for cell in cells):
             columns[with_unit(describe(name).title, unit)] = cells
+    return columns
+
+
+def models_section(models: Columns, signal_unit: str) -> list[Section]:
     text = "The lower the Akaike information criterion (AIC), the better. Within 2, two models fit equally well."
-    return [Section("Models compared", text, [Table("", columns)])]
+    return [Section("Models compared", text, [Table("", readable_models(models, signal_unit))])] if models else []
+
+
+def readable_spread(maps: Maps, is_told: Callable[[str], bool] = bool) -> Columns:
+    """The heterogeneity of those maps that have values, and that ``is_told`` takes by their names."""
+    table = maps.heterogeneity
+    rows = [row for row, name in enumerate(table["marker"]) if table["pixels"][row] and is_told(name)]
+    if not rows:
+        return {}
+    columns = {"Map": [maps.curves.describe(table["marker"][row]).title for row in rows]}
+    if len(maps.curves.rois) > 1:
+        columns["ROI"] = [table["curve"][row] for row in rows]
+    columns["Unit"] = [printed_unit(table["unit"][row]) for row in rows]
+    columns |= {title: [shown(table[name][row]) for row in rows] for name, title in _SPREAD.items()}
+    return columns | {"Pixels": [f"{table['pixels'][row]:,}" for row in rows]}

@@ -15,6 +15,7 @@ from ..workflows.outlining import lesion_panes, main_pane
 from . import common
 from .answers import amount
 from .canvas import Retouch
+from .feature_words import feature_title
 from .folder import result_folder
 from .images import origin_of, write_image
 from .motion_report import MOTION_UNITS, motion_section
@@ -31,11 +32,11 @@ def feature_table(lesion: Lesion) -> Columns:
     return as_columns(
         [
             {
-                "Feature": name,
+                "Feature": feature_title(name),
                 "Value": value,
                 "Unit": lesion.unit(name),
-                "Meaning": FEATURES[name].title,
                 "Why empty": lesion.features.reasons.get(name, ""),
+                "In features.csv": name,
             }
             for name, value in lesion.features.values.items()
         ]

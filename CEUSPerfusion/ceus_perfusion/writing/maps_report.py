@@ -26,7 +26,6 @@ _OF_RIM_AND_CORE = (
     "part",
     *(name + end for name in MAIN_MARKERS for end in ("", "_se", "_ratio", "_difference")),
 )
-_SPREAD = {"median": "Median", "iqr": "IQR", "mean": "Mean", "sd": "SD", "cv": "SD / mean"}
 _HOW_TO_READ = (
     "Brighter is more, or sooner. Tissue without colour has no value. Values beyond a scale take the colour of its end."
 )
@@ -103,29 +102,13 @@ def _curves_section(maps: Maps, tic: Columns, markers: Columns) -> Section:
 
 def _within_section(maps: Maps, pictures: MapPictures, rim_core: Columns) -> Section:
     curves = maps.curves
-    items: list[Chart | Table] = [*_spread_tables(maps, pictures)]
+    spread = common.readable_spread(maps, pictures.has_values)
+    items: list[Chart | Table] = [Table("Heterogeneity among pixels", spread)] if spread else []
     if rim_core:
         kept = {name: values for name, values in rim_core.items() if name in _OF_RIM_AND_CORE}
         items += common.curve_charts("Rim and core", curves.parts, curves.unit)
         items += _marker_tables(maps, "Rim against core", kept)
     return Section("Within the regions", items=items)
-
-
-def _spread_tables(maps: Maps, pictures: MapPictures) -> list[Table]:
-    """Of the maps that have values to speak of."""
-    table = maps.heterogeneity
-    rows = [row for row, name in enumerate(table["marker"]) if table["pixels"][row] and pictures.has_values(name)]
-    if not rows:
-        return []
-    columns = {
-        "Map": [maps.curves.describe(table["marker"][row]).title for row in rows],
-        "Unit": [common.printed_unit(table["unit"][row]) for row in rows],
-        "Pixels": [f"{table['pixels'][row]:,}" for row in rows],
-    }
-    if len(maps.curves.rois) > 1:
-        columns = {"ROI": [table["curve"][row] for row in rows]} | columns
-    columns |= {title: [table[name][row] for row in rows] for name, title in _SPREAD.items()}
-    return [Table("Heterogeneity among pixels", columns)]
 
 
 def _quality_section(maps: Maps, pictures: MapPictures) -> Section:
