@@ -14,6 +14,7 @@ from ..progress import Progress
 from ..threads import in_threads
 from .chaining import Evidence, chained
 from .fields import Template
+from .keyframes import FEWEST_MEMBERS
 from .looks import LASTING, LONGEST_STEP_S, Looks
 from .survey import stretches
 from .textures import Texture, correlations
@@ -58,6 +59,7 @@ class ContrastTracker:
         is_seen = np.array([each.is_seen for each in fits])
         neighbours_seen = np.convolve(is_seen, [1, 0, 1])[1:-1]
         is_seen &= (neighbours_seen > 0) | (np.abs(similarity) > _SURE)
+        is_seen &= len(self._looks.keys.frames) >= min(FEWEST_MEMBERS, len(fits))
         chains = np.cumsum([each.step is None for each in fits])
         self._bridge(coefficients, np.isin(chains, chains[is_seen]))
         return coefficients, similarity

@@ -97,7 +97,8 @@ def _endings(moments: Moments) -> list[_Cut]:
         # A lower gain weakens the pattern and keeps its correlation. A new pattern on top does the reverse.
         found &= _is_lost(shown, lag) & _is_lost(correlations, lag) & (correlations[:, 1] > _LEAD)
         if lag > 1:  # the wash-in may be as quick as a probe that slides
-            found &= _is_steady(moments.levels, lasts - lag, lasts) & _is_steady(moments.levels, firsts, firsts + lag)
+            found &= _is_steady(moments.levels, lasts - max(lag, linger), lasts)
+            found &= _is_steady(moments.levels, firsts, firsts + max(lag, linger))
         by_size = sorted(np.flatnonzero(found), key=lambda row: -falls[row])
         cuts += [_Cut(int(lasts[row]), int(firsts[row]), ends_a_pattern=True) for row in by_size]
     return cuts

@@ -23,7 +23,7 @@ _NEARLY_BEST = 0.75  # of the best correlation; such key frames join in the same
 _ENOUGH_TO_EXPECT = 6  # key frames, before their shifts say where the next may lie
 _SWEEPS = 2
 _GOLDEN_RATIO = 1.618034
-_FEWEST_MEMBERS = 5
+FEWEST_MEMBERS = 5  # with contrast alone, fewer may have matched by chance
 
 
 class KeyFrames(NamedTuple):
@@ -80,7 +80,7 @@ class Gathering:
     def gather(self, frames: np.ndarray, reference: int) -> KeyFrames:
         first = int(np.searchsorted(frames, reference))
         members = self._grow(first)
-        if self._is_contrast_only and len(members) < _FEWEST_MEMBERS:
+        if self._is_contrast_only and len(members) < FEWEST_MEMBERS:
             # The brightest frame, which is the usual reference, may be so full of bubbles that it shows no pattern.
             members = self._grow(self._plainest())
         members = sorted({first, *members})

@@ -30,7 +30,7 @@ _HISTORY = 4  # frames that a guess is made from
 def register_frames(survey: Survey, register: Register, may_skip: bool, progress: Progress) -> list[FrameRegistration]:
     """A registration's parameters are in pixels, so that their length is about how far they move the tissue."""
     times_s = survey.acquisition.times_s
-    stride = int(_ANCHOR_S / max(np.median(np.diff(times_s)), 1e-3)) if may_skip and len(times_s) > 1 else 1
+    stride = int(_ANCHOR_S / survey.frame_s) if may_skip else 1
     known: dict[int, FrameRegistration] = {}
     if stride > 1:
         anchors = range(survey.acquisition.reference_frame % stride, len(times_s), stride)

@@ -24,6 +24,7 @@ _LIT_QUANTILE = 0.85  # of a cell's frames is its level without a shadow
 _LONGEST_PASSAGE_S = 8.0  # a slow breath
 _BEAM_ANGLES_DEG = range(-40, 41, 10)
 _FEWEST_PASSAGES = 3  # frames; fewer may be gaps between bubbles
+_SHORTEST_PASSAGES_S = 1.5  # all told, since such a gap lasts as long as its bubbles
 _SWINGING_SHARE = 0.1  # of the frames have a passing shadow, if it comes with each breath
 _FRAMES_SAMPLED = 64
 
@@ -74,7 +75,7 @@ def find_shadows(survey: Survey) -> Shadows:
     enhanced = _enhanced(survey)
     standing = _standing(survey, enhanced)
     passing = _passing(survey, valid, np.zeros_like(valid), _SURE_LOSS_GREY)
-    if len(passing) < _FEWEST_PASSAGES:
+    if len(passing) < max(_FEWEST_PASSAGES, _SHORTEST_PASSAGES_S / survey.frame_s):
         return Shadows(shape, survey.thumbnail_step_px, dilated(standing, 1), {})
 
     swept = dilated(np.sum(list(passing.values()), axis=0) >= _FEWEST_PASSAGES, 1)
@@ -141,8 +142,7 @@ def _passing(survey: Survey, where: np.ndarray, standing: np.ndarray, least_loss
 def _unshadowed(survey: Survey) -> list[np.ndarray]:
     """What each pane's thumbnails would be if no shadow passed."""
     contrast = survey.thumbnails[-1]
-    frame_s = max(float(np.median(np.diff(survey.acquisition.times_s))), 1e-3)
-    reach = int(np.clip(_LONGEST_PASSAGE_S / 2 / frame_s, 1, len(contrast)))
+    reach = int(np.clip(_LONGEST_PASSAGE_S / 2 / survey.frame_s, 1, len(contrast)))
     # Closing in time fills every dip that is shorter than a breath, and leaves the wash-in as it is.
     closed = cv2.morphologyEx(contrast.reshape(len(contrast), -1), cv2.MORPH_CLOSE, np.ones((2 * reach + 1, 1)))
     panes = [closed.reshape(contrast.shape)]

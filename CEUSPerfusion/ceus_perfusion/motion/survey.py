@@ -30,6 +30,11 @@ class Survey:
     def has_b_mode(self) -> bool:
         return len(self.panes) > 1
 
+    @property
+    def frame_s(self) -> float:
+        """The usual time from one frame to the next."""
+        return max(float(np.median(np.diff(self.acquisition.times_s))), 1e-3)
+
     def frame(self, index: int) -> list[np.ndarray]:
         return [pane[index] for pane in self.panes]
 
