@@ -23,6 +23,8 @@ _SUDDEN = 3.5  # times the change just before it
 _STEADY_SHARE = 0.1  # of the levels' range
 _SD_PER_MAD = 1.4826
 _LEAD = 0.2  # a correlation, or a lead of one over another, that chance does not give
+_FOUND_ASIDE = 0.4  # a correlation that chance does not give at any shift
+_REACH = 0.2  # of the pane
 _QUICKEST_ARRIVAL_S = 0.4
 _REFILL_S = 3.0
 _REFILLED_SHARE = 0.15  # of what a flash took, within that time
@@ -35,9 +37,10 @@ class Moments(NamedTuple):
     patterns: np.ndarray  # aligned and band-passed: moments by cells
     levels: np.ndarray  # the pane's mean
     times_s: np.ndarray
+    shape: tuple[int, ...]  # of a pattern
 
     def reversed(self) -> "Moments":
-        return Moments(self.patterns[::-1], self.levels[::-1], self.times_s[::-1])
+        return Moments(self.patterns[::-1], self.levels[::-1], self.times_s[::-1], self.shape)
 
     def count_in(self, duration_s: float) -> int:
         return round(duration_s / max(np.median(np.abs(np.diff(self.times_s))), 1e-3))
@@ -83,10 +86,13 @@ def _endings(moments: Moments) -> list[_Cut]:
     if len(lasts) < 2:
         return []
     length = max(moments.count_in(_LOOK_S), 2)
-    looks = (_look(moments.patterns[max(stop - length, 0) : stop]) for stop in lasts + 1 - linger)
+
+    def look_before(last: int) -> np.ndarray:
+        return _look(moments.patterns[: last + 1 - linger][-length:])
+
     # Column 1 is such a moment, column 0 the one before it, and the others follow it.
     around = np.minimum(lasts[:, np.newaxis] + np.arange(-1, lags[-1] + 2), count - 1)
-    shown = np.array([moments.patterns[near] @ look for near, look in zip(around, looks, strict=True)])
+    shown = np.array([moments.patterns[near] @ look_before(last) for near, last in zip(around, lasts, strict=True)])
     correlations = shown / (np.linalg.norm(moments.patterns, axis=1)[around] + 1e-3)
 
     cuts = []
@@ -99,8 +105,11 @@ def _endings(moments: Moments) -> list[_Cut]:
         if lag > 1:  # the wash-in may be as quick as a probe that slides
             found &= _is_steady(moments.levels, lasts - max(lag, linger), lasts)
             found &= _is_steady(moments.levels, firsts, firsts + max(lag, linger))
-        by_size = sorted(np.flatnonzero(found), key=lambda row: -falls[row])
-        cuts += [_Cut(int(lasts[row]), int(firsts[row]), ends_a_pattern=True) for row in by_size]
+        for row in sorted(np.flatnonzero(found), key=lambda row: -falls[row]):
+            # Where a fading pattern is no longer followed, it only jumps aside.
+            aside = _best_aside(look_before(lasts[row]), moments.patterns[firsts[row]], moments.shape)
+            if aside < max(_FOUND_ASIDE, (1 - _LOST_SHARE) * correlations[row, 1]):
+                cuts.append(_Cut(int(lasts[row]), int(firsts[row]), ends_a_pattern=True))
     return cuts
 
 
@@ -118,6 +127,14 @@ def _is_lost(amounts: np.ndarray, lag: int) -> np.ndarray:
     inside = amounts[:, :2].min(axis=1)
     outside = amounts[:, 1 + lag : 3 + lag].max(axis=1)
     return (inside > 0) & (outside < (1 - _LOST_SHARE) * inside)
+
+
+def _best_aside(look: np.ndarray, pattern: np.ndarray, shape: tuple[int, ...]) -> float:
+    """Their highest correlation at any shift within a breath's reach."""
+    spectra = [np.fft.fftn(each.reshape(shape)) for each in (look, pattern)]
+    matches = np.fft.ifftn(spectra[0] * spectra[1].conj()).real
+    within_reach = np.ix_(*(np.abs(np.fft.fftfreq(side)) <= _REACH for side in shape))
+    return float(matches[within_reach].max() / (np.linalg.norm(pattern) + 1e-3))
 
 
 def _is_steady(levels: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:

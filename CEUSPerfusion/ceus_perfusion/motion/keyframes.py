@@ -79,11 +79,10 @@ class Gathering:
 
     def gather(self, frames: np.ndarray, reference: int) -> KeyFrames:
         first = int(np.searchsorted(frames, reference))
-        members = self._grow(first)
+        members = sorted(self._grow(first))
         if self._is_contrast_only and len(members) < FEWEST_MEMBERS:
             # The brightest frame, which is the usual reference, may be so full of bubbles that it shows no pattern.
-            members = self._grow(self._plainest())
-        members = sorted({first, *members})
+            members = sorted(self._grow(self._plainest()))
         matches = {}
         for _ in range(_SWEEPS):
             # Each is placed anew on all the others, the reference frame too.
@@ -91,10 +90,13 @@ class Gathering:
             for key in members:
                 matches[key] = self._match(key, prior)
                 self._put(key, matches[key].place.shift_px)
+            if first not in members:  # for all that it shows, it lies where the tissue usually does
+                self._shifts_px[first] = self._shifts_px[members].mean(axis=0)
             offset_px = self._shifts_px[first].copy()
-            for key in members:
+            for key in {first, *members}:
                 self._put(key, self._shifts_px[key] - offset_px)
         likeness = np.median([np.abs(match.correlations) for match in matches.values()], axis=0)
+        members = sorted({first, *members})
         return KeyFrames(frames[members], self._shifts_px[members], likeness)
 
     def _grow(self, first: int) -> list[int]:
@@ -133,7 +135,7 @@ class Gathering:
     def _belongs(self, key: int, match: _Match, joined: dict[int, float]) -> bool:
         neighbours = sorted(joined, key=lambda other: self._apart[key, other])[:3]
         usual = np.median([joined[other] for other in neighbours]) if neighbours else 0
-        is_significant = match.place.log_odds > _LEAST_LOG_ODDS or not joined
+        is_significant = match.place.log_odds > _LEAST_LOG_ODDS or not (joined or self._is_contrast_only)
         return bool(is_significant and match.strength > _LEAST_SHARE * usual)
 
     def _match(self, key: int, prior: np.ndarray) -> _Match:

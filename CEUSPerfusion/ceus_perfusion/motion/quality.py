@@ -113,7 +113,8 @@ def _beyond_cuts(tracking: Tracking, survey: Survey, shadows: Shadows, is_unsoun
     frame_s = max(float(np.median(np.diff(acquisition.times_s[sound]))), 1e-3)
     frames = sound[:: max(int(_MOMENT_S / frame_s), 1)]
     patterns = np.array([pattern_of(frame) for frame in frames])
-    moments = Moments(patterns, survey.thumbnails[-1][frames][:, cells].mean(axis=1), acquisition.times_s[frames])
+    levels = survey.thumbnails[-1][frames][:, cells].mean(axis=1)
+    moments = Moments(patterns, levels, acquisition.times_s[frames], cells.shape)
     is_away = other_views(moments, int(np.abs(frames - acquisition.reference_frame).argmin()))
 
     away = np.interp(np.arange(acquisition.count), frames, is_away) > 0
