@@ -50,7 +50,10 @@ class ContrastTracker:
 
     def follow(self, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
         """Each frame's coefficients and similarity."""
-        tasks = in_threads(self._fit_all, stretches(len(self._times_s)), None, progress, "Following the tissue")
+        count = len(self._times_s)
+        if len(self._looks.keys.frames) < min(FEWEST_MEMBERS, count):  # the tissue has no look to be known by
+            return np.zeros((count, len(self._ways))), np.zeros(count)
+        tasks = in_threads(self._fit_all, stretches(count), None, progress, "Following the tissue")
         fits = [each for task in tasks for each in task]
         places = chained([each.place for each in fits], [each.step for each in fits])
         coefficients = self._looks.prior.mean + places @ self._ways.T
@@ -59,7 +62,6 @@ class ContrastTracker:
         is_seen = np.array([each.is_seen for each in fits])
         neighbours_seen = np.convolve(is_seen, [1, 0, 1])[1:-1]
         is_seen &= (neighbours_seen > 0) | (np.abs(similarity) > _SURE)
-        is_seen &= len(self._looks.keys.frames) >= min(FEWEST_MEMBERS, len(fits))
         chains = np.cumsum([each.step is None for each in fits])
         self._bridge(coefficients, np.isin(chains, chains[is_seen]))
         return coefficients, similarity
