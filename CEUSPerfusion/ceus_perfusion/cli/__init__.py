@@ -1,5 +1,7 @@
 """The ``ceus-perfusion`` command: arguments in, a workflow called, an exit status out."""
 
+import atexit
+import gc
 import glob
 import io
 import os
@@ -12,6 +14,9 @@ from .arguments import build_parser
 
 def main(argv: Sequence[str] | None = None) -> int:
     """0: done. 1: some of a cohort's cases failed. 2: input refused. 130: interrupted."""
+    if argv is None:  # a process of our own, in which collecting the libraries' objects only costs time
+        gc.set_threshold(10_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it cannot encode every name of a folder
         sys.stdout.reconfigure(errors="backslashreplace")
     arguments = build_parser().parse_args(_with_wildcards_expanded(sys.argv[1:] if argv is None else argv))

@@ -108,9 +108,9 @@ def without_file_names(message: str, case: Case, results: Path | None = None) ->
         for each in [path, *files_behind(path)]:
             if not each.is_dir() and len(each.name) > 3:  # a shorter name would match the message's own numbers
                 stand_ins[each.name] = "a file"
-            stand_ins[str(each)] = f"the {column} file"
+            stand_ins[str(each)] = f"the {column} folder" if each.is_dir() else f"the {column} file"
     for text in sorted((text for text in stand_ins if text in message), key=len, reverse=True):
         with_rest_of_path = rf"(?<!\w){re.escape(text)}(?!\w)(?:[/\\][^\s,:]*)?"
         message = re.sub(with_rest_of_path, stand_ins[text], message)
-    message = _QUOTED.sub("...", message)
+    message = _QUOTED.sub("...", message).replace(", such as a file and a file", "")
     return message[:1].upper() + message[1:]
