@@ -78,9 +78,8 @@ def test_a_late_start_does_not_take_recirculating_agent_for_the_baseline(cine_of
     cine = cine_of("usual")
     lesion = PHANTOMS["usual"].lesion(cine.reference_frame)
     whole, late = (measure_lesion(cine, lesion, start=start_s, window=30) for start_s in (0, 11))
-    noise_floor = cine.contrast.crop(cine.grey(0))[lesion].mean()
     peaks = [each.table.spot_whole_tic_peak[0] for each in (whole, late)]
-    assert peaks[1] == pytest.approx(peaks[0] + noise_floor, rel=0.08)
+    assert peaks[1] == pytest.approx(peaks[0], rel=0.08)
     assert ["after the arrival" in " ".join(each.warnings) for each in (whole, late)] == [False, True]
 
 

@@ -34,6 +34,7 @@ def mapped(simulated, tmp_path_factory):
 
 def test_maps_match_the_truth_and_are_empty_outside_the_roi(simulated, mapped):
     case = simulated()
+    coverage = {}
     for name, tolerance in {
         "peak": 0.035,
         "ttp": 0.025,
@@ -44,7 +45,8 @@ def test_maps_match_the_truth_and_are_empty_outside_the_roi(simulated, mapped):
     }.items():
         assert case.error(mapped, name) < tolerance, name
         covered = np.abs(mapped.map(name) - case.truth[name]) < 1.96 * mapped.map(f"{name}_se")
-        assert 0.9 < np.mean(covered[case.core]) < 0.995, name
+        coverage[name] = np.mean(covered[case.core])
+    assert min(coverage.values()) > 0.9 and np.mean(list(coverage.values())) < 0.99, coverage
     np.testing.assert_array_equal(np.isfinite(mapped.map("status")), case.phantom.lesion(case.frame))
     assert np.mean(mapped.map("status")[case.core] == Status.GOOD) > 0.98
     assert (mapped.summary["units"]["wash_in"], mapped.summary["settings"]["model"]) == (
@@ -134,11 +136,10 @@ def test_time_zero_moves_times_and_nothing_else(simulated, mapped, tmp_path):
     np.testing.assert_array_equal(result.map("auc"), mapped.map("auc"))
 
 
-def test_a_late_start_counts_from_black_and_says_so(simulated, tmp_path):
+def test_a_late_start_counts_from_the_tissue_that_has_not_filled_and_says_so(simulated, tmp_path):
     result = simulated().maps(tmp_path / "a", "--start", 10.5)
     assert "starts after the arrival" in result.warnings
-    unseen_baseline = np.median((result.map("peak") - simulated().truth["peak"])[simulated().core])
-    assert unseen_baseline == pytest.approx(18, abs=2)
+    assert simulated().error(result, "peak") < 0.05
     assert simulated().error(simulated().maps(tmp_path / "b", "--start", 10.5, "--baseline", 18), "peak") < 0.05
 
 

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from bolus_curves import CURVES
+from bolus_curves import CURVES, lingering_noise, true_markers
 from PIL import Image
+from scipy import ndimage
 
 import ceus_perfusion as ceus
 from ceus_perfusion import Status
-from ceus_perfusion.simulation import BubblePhantom, Scanner
+from ceus_perfusion.simulation import BubblePhantom, Phantom, Scanner
 
 BUBBLES = BubblePhantom(frames=420, fps=6, shape=(152, 152), spacing_mm=0.25, seed=7)
 TIMES_S = np.arange(60.0)
@@ -76,6 +77,31 @@ def test_noise_is_quiet_inside_a_tissue_and_an_edge_stays_sharp():
     assert np.nanmedian(pooled[:, [46, 49]], axis=0) == pytest.approx([40, 120], rel=0.08)
 
 
+def test_mottled_tissue_keeps_its_mottle():
+    mottle = ndimage.gaussian_filter(np.random.default_rng(2).standard_normal((96, 96)), 2)
+    heights = 60 * np.exp(0.3 * mottle / mottle.std())
+    maps = maps_of(heights, 12)
+    assert np.corrcoef(maps["peak"].ravel(), heights.ravel())[0, 1] > 0.9
+    assert np.std(maps["peak"]) > 0.8 * np.std(heights)
+
+
+def test_noise_that_lingers_is_no_echo_and_does_not_raise_the_area():
+    noise = np.moveaxis(lingering_noise((96, 96, len(TIMES_S)), 0.8), -1, 0)
+    frames = np.rint(60 + 50 * CURVE(TIMES_S[:, None, None]) + 12 * noise).astype(np.uint8)
+    maps = ceus.perfusion_maps(ceus.cine_from_array(frames, TIMES_S, contrast_pane="whole"), motion="none").maps
+    assert np.nanmedian(maps["auc"]) == pytest.approx(50 * true_markers(CURVE, TIMES_S)["auc"], rel=0.04)
+    assert np.nanmedian(maps["peak"]) == pytest.approx(50, rel=0.03)
+
+
+def test_the_errors_of_echo_power_allow_for_noise_that_grows_with_it(tmp_path):
+    phantom = Phantom(frames=400, fps=8, shape=(128, 128), dynamic_range=50, seed=3)
+    cine = ceus.read_cine(Scanner(phantom).write_dicom(tmp_path / "cine.dcm"))
+    maps = ceus.perfusion_maps(cine, phantom.lesion(cine.reference_frame), dynamic_range=50, smooth=0).maps
+    core = phantom.lesion(cine.reference_frame, 0.85)
+    for name, truth in phantom.truth(cine.reference_frame).items():
+        assert np.mean((np.abs(maps[name] - truth) < 1.96 * maps[f"{name}_se"])[core]) > 0.8, name
+
+
 def test_a_gradient_of_arrival_stays_a_gradient():
     delays_s = np.linspace(0, 4, 96) * np.ones((96, 1))
     across_s = np.nanmedian(maps_of(60, 15, delays_s)["ttp"], axis=0)[12:-12]
@@ -101,7 +127,14 @@ def test_the_odd_and_even_frames_of_a_real_bolus_agree(real_data, with_roi):
     assert np.isfinite(odd["ttp"] + even["ttp"])[inside].mean() > 0.9
     assert np.nanmedian(np.abs(odd["ttp"] - even["ttp"])[inside]) < 1.2
     for name, most in (("peak", 0.15), ("wash_in", 0.2)):
-        assert np.nanmedian(2 * np.abs(odd[name] - even[name])[inside] / (odd[name] + even[name])[inside]) < most
+        total = (odd[name] + even[name])[inside]
+        assert np.nanmedian(2 * np.abs(odd[name] - even[name])[inside] / np.where(total > 0, total, np.nan)) < most
+
+
+def test_a_real_map_averages_to_the_markers_of_its_mean_curve(real_data):
+    result = ceus.perfusion_maps(real_data / "breast-philips", real_data / "breast-philips.mask.png", fps=2.4)
+    for name in ("peak", "auc"):
+        assert np.nanmean(result.maps[name]) == pytest.approx(result.markers[name][0], rel=0.25)
 
 
 def test_a_real_streak_and_a_reference_without_a_baseline_give_no_wrong_ratio(real_data):

@@ -112,3 +112,9 @@ def test_the_real_thyroid_nodule_peaks_where_its_samples_do(real_data):
     nodule = ceus.fit_table(path).markers.set_index("curve").loc["nodule"]
     assert 7 < nodule.ttp < 8.5 and 7 < nodule.measured_ttp < 8.5 and nodule.status == Status.GOOD
     assert ceus.fit_table(path, model="emg").markers.set_index("curve").status["nodule"] == Status.POOR_FIT
+
+
+def test_a_jagged_rise_is_not_taken_for_a_high_baseline_and_a_sudden_step():
+    curve = np.array([1, 2, 8, 15, 45, 28, 40, 60, 240, 270, 125, 140, 420, 440, 480, 510, 420, 340, 360, 310, 420.0])
+    fit = fit_curves(np.arange(len(curve)), curve, "recirculation", baseline="auto")
+    assert fit.markers["baseline"] < 10

@@ -15,7 +15,7 @@ from .least_squares import LeastSquares
 from .markers import MARKERS, OWN_TIMES, needs_of
 from .model import Model
 from .models import model_of
-from .problem import Answer, Baseline, Family, Problem
+from .problem import UNKNOWN_START, Answer, Baseline, Family, Problem, Start
 from .recirculation.batch import BatchFitter
 from .recirculation.model import Recirculation
 from .recirculation.single import SingleFitter
@@ -114,6 +114,7 @@ def fit_curves(
     skip_streaks: bool = False,
     saturated: ArrayLike = False,
     narrowest_s: float = 0.0,
+    start: Start = UNKNOWN_START,
     as_published: bool = False,
     thorough: bool | None = None,
     progress: Progress = silent,
@@ -145,6 +146,8 @@ def fit_curves(
         Curves to be given that status.
     narrowest_s : float
         A peak under this width is a spike. One that a single sample shows always is.
+    start : Start, optional
+        What the picture that the curves come from tells about those that show no baseline.
     as_published : bool
         Use the papers' forms of their models.
     thorough : bool, optional
@@ -186,6 +189,7 @@ def fit_curves(
         thorough,
         as_published,
         narrowest_s,
+        start,
     )
     fitter = _fitter(chosen, problem)
     flags = np.broadcast_to(saturated, curves.shape[:-1]).reshape(-1) if count else np.zeros(1, bool)

@@ -41,7 +41,9 @@ class LeastSquares:
         self._model = model.on(Clock(problem.times_s))
         self.family = Formula(self._model)
         self.free_parameters = model.free_parameters(fixed_baseline=isinstance(problem.baseline, float))
-        self._finder = BaselineFinder(problem.times_s, problem.weights) if problem.baseline == "auto" else None
+        self._finder = None
+        if problem.baseline == "auto":
+            self._finder = BaselineFinder(problem.times_s, problem.weights, problem.start)
         level = 0.0 if problem.baseline == "auto" else problem.baseline
         self._search = Search(self._model, problem.times_s, problem.weights, level)
         self._memory_s = 0.0
@@ -78,7 +80,7 @@ class LeastSquares:
             return self._search.solve(curves, self._problem.thorough), None
         whole = bridged(curves)
         baselines = self._finder.find(whole)
-        levels = np.vecdot(whole, baselines.shares(self._problem.weights.astype(whole.dtype)))
+        levels = baselines.levels(whole, self._problem.weights.astype(whole.dtype), self._problem.start.black)
         solution = self._search.solve(curves - levels[:, None], self._problem.thorough)
         return solution._replace(baseline=levels), baselines
 

@@ -11,7 +11,7 @@ import numpy as np
 _CORRELATIONS = np.tanh(np.linspace(0, 2.4, 13))
 _LONGEST_MEMORY_S = 10.0  # what lasts longer is the curve itself, or its misfit
 _LEAST_CHANCE = 1e-3
-_QUIET_SHARES = (0.04, 0.12, 0.35)  # of the variance at the peak, that at the baseline
+_QUIET_SHARES = (0.002, 0.01, 0.04, 0.12, 0.35)  # of the variance at the peak, that at the baseline
 
 
 def memories_s(times_s: np.ndarray) -> np.ndarray:

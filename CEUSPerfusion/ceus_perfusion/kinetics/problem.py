@@ -12,6 +12,21 @@ from .shapes import Landmarks, Shapes
 type Baseline = float | Literal["auto"] | None  # held at a level, measured before the arrival, or fitted
 
 
+class Start(NamedTuple):
+    """What a picture tells about those of its curves that begin after their arrival."""
+
+    black: float = 0.0  # the level without contrast
+    foot_share: float = 1 / 6  # of a curve's height over black; a first sample under it is taken for the baseline
+
+    @property
+    def is_late(self) -> bool:
+        """The picture as a whole was well into its rise, so every curve counts from black."""
+        return self.foot_share == 0
+
+
+UNKNOWN_START = Start()
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """What curves on the same times share."""
@@ -25,6 +40,7 @@ class Problem:
     thorough: bool  # each curve is solved by itself, to convergence
     as_published: bool
     narrowest_s: float  # a peak under this width is a spike
+    start: Start = UNKNOWN_START
 
 
 class Answer(NamedTuple):

@@ -8,6 +8,8 @@ from .status_codes import Needs, Status
 
 # Twice the log likelihood ratio against a flat line. Noise exceeds it, with more than a spike, in about 1% of curves.
 _MIN_EVIDENCE = 14.5
+_FIRST_SAMPLES = 3
+_CLEAR_RATIO = 4.0
 _BEYOND_NOISE = 0.4  # noise leaves more of its variance than this unexplained, however long its memory
 _MAX_MISFIT = 0.2  # the share of the variance that is neither fitted nor noise
 _MAX_CLIFF = 0.3  # of the peak
@@ -29,6 +31,13 @@ def enhances(
     needed = (_MIN_EVIDENCE + surcharge) * np.where(solution.error < _BEYOND_NOISE * solution.variance, 1, inflation)
     varies = solution.variance > 1e-10 * solution.baseline**2
     return (evidence(solution, parameters) > needed) & (solution.amplitude > 0) & varies
+
+
+def rises_for_good(curves: np.ndarray) -> np.ndarray:
+    """Whether most of each curve lies far above its start. Echo power may be too jagged for any fit to show that."""
+    start = curves[:, :_FIRST_SAMPLES]
+    later = np.median(curves[:, curves.shape[1] // 2 :], axis=1)
+    return later > _CLEAR_RATIO * np.abs(start).max(axis=1)
 
 
 def judge(

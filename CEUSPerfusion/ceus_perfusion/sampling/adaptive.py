@@ -19,19 +19,21 @@ from .neighbours import Neighbours
 # A curve's signal over its noise, beyond which it is not pooled.
 _QUIET_HEIGHT = 55.0
 _QUIET_SHAPE = 70.0
-_FAINTEST = 0.15  # of the bright tissue's signal; no cell is pooled for the sake of less
+FAINTEST = 0.15  # of the bright tissue's signal; no cell is pooled for the sake of less
 # In steps. The short strides at the end smooth the seams that the long ones leave.
-_HEIGHT_STRIDES = (1, 1, 2, 4, 8, 20, 3, 1)
-_SHAPE_STRIDES = (6, 12, 3, 1)
+_HEIGHT_STRIDES = (1, 1, 2, 4, 8, 13, 3, 1)
+_SHAPE_STRIDES = (7, 14, 3, 1)
 # However few the bubbles, a lesion must still stand out on a screen, where it is seldom under twice this wide.
-_LONGEST_FOR_HEIGHT_PX = 40
+_LONGEST_PX = 45
 # The chi-square of four components at which a neighbour's weight has fallen to 1 / e. Noise exceeds it in 1%.
 _TOLERANCE = 13.0
 _GUIDED_TOLERANCE = 7.0  # lower, as the guide has less noise than the cells
 _MEDIAN_OF_DRIFT = 1.39  # a chi-square of two degrees of freedom
-_SLOWER = 30.0  # times, where every cell around is an echo
+_MOST_LENIENT = 12.0
+_EVEN_TISSUE = 1.25  # the mottle that noise alone may show
 _NEARBY = 51  # cells across
-_HEIGHT_STEP = 0.35  # the logarithm of a ratio of heights at which that weight has fallen as far
+_HEIGHT_STEP = 1.0  # the logarithm of a ratio of heights at which that weight has fallen as far
+_MOTTLE_STEP = 2.0  # likewise, for the leniency that mottle is given
 
 
 class Averages(NamedTuple):
@@ -41,14 +43,33 @@ class Averages(NamedTuple):
     shape: Sequence[Any] = ()
 
 
+def averaged(values: np.ndarray, averages: Sequence[Any]) -> np.ndarray:
+    """Cells by columns, through one matrix after another. NaN is no value, and stays so."""
+
+    def applied(values: np.ndarray) -> np.ndarray:
+        for average in averages:
+            values = average @ values
+        return values
+
+    missing = np.isnan(values)
+    if not missing.any():
+        return applied(values)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        means = applied(np.where(missing, 0, values)) / applied((~missing).astype(np.float32))
+    return np.where(missing, np.nan, means)
+
+
 def adaptive_averages(
-    components: Components, valid: np.ndarray, cell_px: Sequence[int], step_px: np.ndarray
+    components: Components, valid: np.ndarray, cell_px: Sequence[int], step_px: np.ndarray, mottle: float
 ) -> Averages:
     """Strides count in ``step_px``, which the cells' sides were rounded from: no map should depend on that rounding."""
     steps_px = step_px[np.greater(valid.shape, 1)]
     typical_step_px = np.prod(steps_px) ** (1 / len(steps_px))
-    height_strides = _shortened(_HEIGHT_STRIDES, max(round(_LONGEST_FOR_HEIGHT_PX / typical_step_px), 4))
+    longest = max(round(_LONGEST_PX / typical_step_px), 7)
+    height_strides = [stride for stride in _HEIGHT_STRIDES if stride <= longest]
     measured = components.by_cell()
+    # Mottle is no edge, and its brightest specks lie far beyond its usual size. What it loses is restored afterwards.
+    leniency = min(max(mottle / _EVEN_TISSUE, 1.0) ** 4, _MOST_LENIENT)
 
     @cache
     def around(stride: int) -> Neighbours:
@@ -69,7 +90,7 @@ def adaptive_averages(
     by_stride: dict[int, np.ndarray] = {}
     for stride in height_strides:
         needs.append(need(guide, stride, _QUIET_HEIGHT, by_stride))
-        guide = guide.averaged(_by_curve(around(stride), guide, needs[-1], _TOLERANCE))
+        guide = guide.averaged(_by_curve(around(stride), guide, needs[-1], _TOLERANCE, leniency))
 
     # The second starts again from the cells as they were measured, and knows the edges from its first step.
     cells = measured
@@ -78,51 +99,57 @@ def adaptive_averages(
         if needed.any():
             of_height.append(
                 _by_curve(
-                    around(stride), cells._replace(signal=guide.signal, drift=guide.drift), needed, _GUIDED_TOLERANCE
+                    around(stride),
+                    cells._replace(signal=guide.signal, drift=guide.drift),
+                    needed,
+                    _GUIDED_TOLERANCE,
+                    leniency,
                 )
             )
             cells = cells.averaged(of_height[-1])
 
     of_shape = []
     by_stride = {}
-    for stride in _SHAPE_STRIDES:
+    for stride in (stride for stride in _SHAPE_STRIDES if stride <= longest):
         needed = need(cells, stride, _QUIET_SHAPE, by_stride)
         if needed.any():
-            of_shape.append(_by_shape(around(stride), cells, needed))
+            of_shape.append(_by_shape(around(stride), cells, needed, _TOLERANCE * leniency))
             cells = cells.averaged(of_shape[-1])
     return Averages(of_height, of_shape)
-
-
-def _shortened(strides: Sequence[int], longest: int) -> list[int]:
-    """The first that is too long is cut, unless it would then reach little beyond the one before. The rest go."""
-    kept = [stride for stride in strides if stride <= longest]
-    if len(kept) < len(strides) and longest > 1.4 * max(kept):
-        kept.insert(kept.index(max(kept)) + 1, longest)
-    return kept
 
 
 def signal_to_noise(cells: Components, neighbours: Neighbours) -> np.ndarray:
     """Of each cell. Noise that a cell shares with its neighbours does not count, since no pooling removes it."""
     energy = np.vecdot(cells.signal, cells.signal)
-    energy = np.maximum(energy, _FAINTEST**2 * np.percentile(energy, 95))
+    energy = np.maximum(energy, FAINTEST**2 * np.percentile(energy, 95))
     noise_variance = neighbours.mean(neighbours.squared_distances(cells.controls)) / (2 * cells.controls.shape[1])
     return np.sqrt((energy + 1e-20) / (noise_variance + 1e-20))
 
 
-def _by_curve(neighbours: Neighbours, cells: Components, need: np.ndarray, tolerance: float) -> Any:
+def _by_curve(neighbours: Neighbours, cells: Components, need: np.ndarray, tolerance: float, leniency: float) -> Any:
     trust = cells.trust[neighbours.cells, 0]
     # An echo is no edge: the cell under it takes the curve of the tissue around.
     chi_square = _chi_square(neighbours, cells) * np.minimum(cells.trust, trust)
+    if leniency > 1:  # but never at the edge of dead tissue
+        height = _height(cells)
+        step = np.log(height[neighbours.cells, 0] / height) / _MOTTLE_STEP
+        chi_square /= 1 + (leniency - 1) * np.exp(-np.minimum(step**2, 25))
     return neighbours.averaging(need * (trust / cells.trust) * _likeness(chi_square, tolerance))
 
 
-def _by_shape(neighbours: Neighbours, cells: Components, need: np.ndarray) -> Any:
+def _by_shape(neighbours: Neighbours, cells: Components, need: np.ndarray, tolerance: float) -> Any:
     """Curves that differ only a little in height, and by noise in shape, are alike."""
-    height = np.linalg.norm(cells.signal, axis=1, keepdims=True) + np.float32(1e-20)
+    height = _height(cells)
     chi_square = _chi_square(neighbours, cells.over(height))
     # Where the height changes severalfold, another tissue begins.
     step = np.log(height[neighbours.cells, 0] / height) / _HEIGHT_STEP
-    return neighbours.averaging(need * _likeness(chi_square, _TOLERANCE) * np.exp(-np.minimum(step**2, 25)))
+    # It falls slowly, so that an odd patch within one tissue does not stay an island.
+    likeness = 1 / (1 + np.minimum(chi_square / tolerance, 1e4) ** 2)
+    return neighbours.averaging(need * likeness * np.exp(-np.minimum(step**2, 25)))
+
+
+def _height(cells: Components) -> np.ndarray:
+    return np.sqrt(np.einsum("ck,ck->c", cells.signal, cells.signal))[:, None] + np.float32(1e-20)
 
 
 def _chi_square(neighbours: Neighbours, cells: Components) -> np.ndarray:
@@ -131,9 +158,8 @@ def _chi_square(neighbours: Neighbours, cells: Components) -> np.ndarray:
     # The pair's own noise is sharp at an edge, and that of its surroundings is steadier.
     noise_variance = (of_pair + (nearby[:, None] + nearby[neighbours.cells]) / 2) / 2 + 1e-20
     drifting = neighbours.squared_distances(cells.drift) / noise_variance
-    slow = _slow_noise(neighbours, drifting, neighbours.exists & (of_pair > 0))[:, None]
-    # Among echoes, the signal's components drift more still, as they are slower.
-    noise_variance *= 1 + (slow - 1) * (1 + _SLOWER * cells.echoes**2)
+    counted = neighbours.exists & (of_pair > 0)
+    noise_variance *= _slow_noise(neighbours, drifting, counted)[:, None]
     return neighbours.squared_distances(cells.signal) / noise_variance
 
 

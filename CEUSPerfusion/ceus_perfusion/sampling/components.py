@@ -4,15 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.morphology import blurred
-
 SIGNAL_COMPONENTS = 4
 _DRIFT_COMPONENTS = 2  # the next ones: as slow as the signal, with next to none of it
 _MOST_CONTROLS = 12
 _CELLS_FOR_COMPONENTS = 20_000
 _MOST_UNEVEN = 1.3  # one component's noise over another's; what is more is the tissue's own texture
 _MOST_SLOW = 4.0  # likewise, their noise over the controls'
-_AROUND = 31  # cells across
 _BEYOND_GRAIN = 2  # cells this far apart share next to no noise
 
 
@@ -23,7 +20,6 @@ class Components(NamedTuple):
     drift: np.ndarray  # the next ones, which show the slow noise of moving echoes
     controls: np.ndarray  # the leading components of what is left
     trust: np.ndarray  # how much the cell counts beside its neighbours, up to 1
-    echoes: np.ndarray  # the share of the cells around it that are not trusted
 
     def by_cell(self) -> "Components":
         """With the cells in one list."""
@@ -38,10 +34,11 @@ class Components(NamedTuple):
         return Components(*(average @ each for each in self))
 
 
-def components_of(curves: np.ndarray, valid: np.ndarray, trust: np.ndarray) -> Components | None:
+def components_of(curves: np.ndarray, valid: np.ndarray, trust: np.ndarray) -> tuple[Components, float] | None:
     """``curves`` has the cells' shape and then time. It has no missing values, and is changed in place.
 
-    None if there is no noise to measure.
+    Also the mottle: how many times more nearby cells differ in height than their noise explains. None if there is no
+    noise to measure.
     """
     samples = curves.shape[-1]
     differences = _differences(curves, valid)
@@ -74,9 +71,10 @@ def components_of(curves: np.ndarray, valid: np.ndarray, trust: np.ndarray) -> C
     )
     signal, drift = np.split(signal, [-_DRIFT_COMPONENTS], axis=-1)
     signal_sd, drift_sd = np.split(signal_sd, [-_DRIFT_COMPONENTS])
-    signal_sd = np.minimum(signal_sd, min(_MOST_UNEVEN * signal_sd.min(), _MOST_SLOW * np.median(control_sd)))
-    echoes = 1 - blurred(trust, _AROUND)
-    return Components(signal / signal_sd, drift / drift_sd, controls / control_sd, trust[..., None], echoes[..., None])
+    usual_sd = np.median(control_sd)
+    mottle = float(min(signal_sd[0] / usual_sd, _MOST_SLOW))
+    signal_sd = np.minimum(signal_sd, np.clip(_MOST_UNEVEN * signal_sd.min(), usual_sd, _MOST_SLOW * usual_sd))
+    return Components(signal / signal_sd, drift / drift_sd, controls / control_sd, trust[..., None]), mottle
 
 
 def _principal(curves: np.ndarray, count: int) -> np.ndarray:

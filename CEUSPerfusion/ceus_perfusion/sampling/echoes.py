@@ -7,6 +7,7 @@ from ..core.morphology import opened
 _BEFORE_CONTRAST = 0.1  # of the mean curve's range, above its lowest level
 _NEAR_PEAK = 0.3  # likewise, under its highest
 _WIDEST_ECHO = 9  # cells; a brighter area that is wider has no tissue nearby to stand in for it
+_STRETCHES = 3  # of time
 _HALF_TRUSTED = 0.1  # an echo of this share of the bright tissue's enhancement
 
 
@@ -27,5 +28,13 @@ def trust_in(by_time: np.ndarray, valid: np.ndarray) -> np.ndarray:
     at_rest = by_time[times_at_rest(mean)].mean(axis=0)
     at_peak = by_time[mean >= mean.max() - _NEAR_PEAK * np.ptp(mean)].mean(axis=0)
     bright = np.percentile(np.abs(at_peak - at_rest)[valid], 95)
-    echo = np.where(valid, at_rest - opened(np.where(valid, at_rest, at_rest.max()), _WIDEST_ECHO), 0)
+    # An echo stands out at all times. To judge by the rest alone would favour the cells that happen to start dark,
+    # and as their speckle changes they would seem to enhance.
+    stretches = [at_rest, *(each.mean(axis=0) for each in np.array_split(by_time, min(_STRETCHES, len(by_time))))]
+    echo = np.min([_excess(picture, valid) for picture in stretches], axis=0)
     return (1 / (1 + (echo / (_HALF_TRUSTED * bright + 1e-20)) ** 2)).clip(1e-3, 1).astype(np.float32)
+
+
+def _excess(picture: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """Over the cells around."""
+    return np.where(valid, picture - opened(np.where(valid, picture, picture.max()), _WIDEST_ECHO), 0)

@@ -1,5 +1,6 @@
 """Each pixel's curve in a region of the reference frame."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,7 +9,11 @@ import cv2
 import numpy as np
 
 from ..core import Region, StoredSeries
+from .cells import Cells
 from .signal import Signal
+
+_PATCHES = 64
+_PIXELS_PER_PATCH = 250
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +68,16 @@ class Series(Samples):
             totals, usual_seen = self._sums(weights, usual)
             ever_seen = np.count_nonzero(usual, axis=1)
             return totals / usual_seen * (usual.sum(axis=1) / ever_seen)[:, None]
+
+    def patches(self) -> np.ndarray:
+        """The mean curves of a coarse grid over the region, each from a few hundred of its pixels."""
+        shape = np.array(self.region.shape)
+        across = round(_PATCHES ** (1 / len(shape)))
+        stride = math.ceil((self.region.size / (_PATCHES * _PIXELS_PER_PATCH)) ** (1 / len(shape)))
+        some = (slice(None, None, stride),) * len(shape)
+        pictures = np.stack([self.picture(sample)[some].copy() for sample in range(len(self.rows))], axis=-1)
+        sides = (*(math.ceil(length / across) for length in pictures.shape[:-1]), 1)
+        return Cells(pictures.shape, sides).average(pictures).reshape(-1, len(self.rows))
 
     def _sums(self, weights: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """By mask and sample, over the pixels that are present: the weighted values, and the sizes."""

@@ -11,6 +11,8 @@ from .. import SIMULATOR
 from ..core import Acquisition, Region
 from ..errors import InputError, about
 from ..kinetics.arrival import Arrival, find_arrival
+from ..kinetics.baseline import start_of
+from ..kinetics.problem import UNKNOWN_START, Start
 from ..motion import Alignment, check_frames, choose_frames, follow, region_around
 from ..progress import Progress
 from ..reading.acquiring import acquisition_of
@@ -22,8 +24,9 @@ from ..sampling.pooling import Pooled, pool_adaptively, pool_by_gaussian, unpool
 from ..sampling.series import Series
 from ..sampling.signal import Signal
 from ..settings import FrameSettings, MotionSettings, SamplingSettings, Settings, SignalSettings
+from .fitting import baseline_of
 
-_KEPT = {"motion": 2, "series": 4, "pooled": 2, "tint": 1}  # results of each stage
+_KEPT = {"motion": 2, "series": 4, "pooled": 2, "start": 4, "tint": 1}  # results of each stage
 _LEAST_MARGIN_PX = 12  # that region_around leaves around a mask
 _USUAL_INTERVAL_S = 1.0
 # Of the rise's width. Averaging over that much flattens the steepest slope by about 2%.
@@ -145,14 +148,22 @@ class Analysis:
         key = aligned.motion.region, wide, own, sampling, settings.model == "replenishment"
         return self._cached("series", key, compute)
 
+    def start(self, series: Series, settings: Settings) -> Start:
+        """What curves count from where they show no baseline."""
+        if baseline_of(settings) != "auto":
+            return UNKNOWN_START
+        return self._cached("start", series, lambda: start_of(series.times_s, series.counts, series.patches()))
+
     def pooled(self, series: Series, settings: Settings, progress: Progress) -> Pooled:
         def compute() -> Pooled:
             if settings.smooth is None:
-                return pool_adaptively(series, settings.scale == "linear", progress)
+                start = self.start(series, settings)
+                black = start.black if start.is_late else None
+                return pool_adaptively(series, settings.scale == "linear", progress, black)
             width_px = self.smooth_px(settings)
             return pool_by_gaussian(series, width_px, progress) if width_px else unpooled(series)
 
-        return self._cached("pooled", (series, settings.of(SamplingSettings)), compute)
+        return self._cached("pooled", (series, settings.of(SamplingSettings), self.start(series, settings)), compute)
 
     @staticmethod
     def interval_s(aligned: Alignment, settings: Settings) -> float:

@@ -12,7 +12,7 @@ from ..kinetics import Fit, Status, fit_curves
 from ..kinetics.markers import flash_prefix
 from ..kinetics.measured import measure
 from ..kinetics.models import MODELS
-from ..kinetics.problem import Baseline
+from ..kinetics.problem import UNKNOWN_START, Baseline, Start
 from ..kinetics.status_codes import flagged
 from ..kinetics.streaks import find_streaks
 from ..settings import Settings
@@ -35,7 +35,8 @@ _MEANINGS = {
     Status.POOR_FIT: "does not follow the model, so its fitted markers should not be used",
     Status.PEAK_AT_EDGE: "peaks at the edge of the span, so its peak may lie outside it",
     Status.NO_BASELINE: "starts after the arrival, so it shows no baseline. Its amplitudes count from its first "
-    "sample if that is at the foot of the rise, and else from 0. Give --baseline if you know the level",
+    "sample if that is at the foot of the rise, and else from the darkest tissue without contrast, or 0. "
+    "Give --baseline if you know the level",
     Status.SHADOW: "lies in a shadow, so its markers should not be used",
     Status.DISTURBED: "was disturbed by an event in the cine, so its markers should not be used",
     Status.UNFINISHED_WASH_OUT: "has not fallen to half its peak, so the markers that need the wash-out are empty",
@@ -50,6 +51,7 @@ class Episode:
     end_s: float
     zero_s: float
     flash: int = 0  # counted from 1
+    start: Start = UNKNOWN_START
 
     def fits(self, times_s: np.ndarray) -> np.ndarray:
         """Which samples are fitted. What comes before a bolus is its baseline."""
@@ -157,12 +159,16 @@ def predict_episodes(
 
 
 def episodes_of(
-    times_s: np.ndarray, flash: np.ndarray, span_s: tuple[float, float], settings: Settings
+    times_s: np.ndarray,
+    flash: np.ndarray,
+    span_s: tuple[float, float],
+    settings: Settings,
+    start: Start = UNKNOWN_START,
 ) -> list[Episode]:
     """For replenishment, none where there is neither a flash nor a time zero."""
     if settings.model != "replenishment":
         zero_s = span_s[0] if settings.as_published else 0.0
-        return [Episode(*span_s, zero_s if settings.time_zero is None else settings.time_zero)]
+        return [Episode(*span_s, zero_s if settings.time_zero is None else settings.time_zero, start=start)]
     bursts = [(start, stop) for start, stop in runs(flash) if stop < len(times_s)]
     zeros_s = [float(times_s[stop]) for _, stop in bursts] if settings.time_zero is None else [settings.time_zero]
     last_frames_s = [float(times_s[start - 1]) for start, _ in runs(flash) if start]
@@ -196,6 +202,7 @@ def fit_episode(times_s: np.ndarray, curves: Any, episode: Episode, settings: Se
         baseline=baseline_of(settings),
         time_zero_s=episode.zero_s,
         span_s=(episode.start_s, episode.end_s),
+        start=episode.start,
         skip_streaks=not settings.as_published,
         as_published=settings.as_published,
         **options,

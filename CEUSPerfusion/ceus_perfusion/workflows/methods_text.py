@@ -37,8 +37,9 @@ def pooling_methods(pooled: Pooled, settings: Settings) -> str:
     if not pooled.is_adaptive:
         return f"Cells of {cell} pixels were averaged, and their markers were interpolated to the pixels."
     return (
-        f"Cells of {cell} pixels were pooled adaptively with those that differed from them only by noise, and their "
-        "markers were interpolated to the pixels."
+        f"Cells of {cell} pixels were pooled adaptively with those that differed from them only by noise. Detail "
+        "in their heights was restored as far as it exceeded the noise, and their markers were interpolated to "
+        "the pixels."
     )
 
 

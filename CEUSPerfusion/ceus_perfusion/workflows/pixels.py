@@ -7,17 +7,17 @@ import numpy as np
 
 from ..kinetics import Fit, Status
 from ..kinetics.fit import SPIKE_WIDTH_S
-from ..kinetics.markers import MARKERS, needs_of
+from ..kinetics.markers import needs_of
 from ..kinetics.perfusion import unperfused
 from ..kinetics.status_codes import Needs
 from ..progress import Progress
-from ..sampling.pooling import Pooled, averaged
+from ..sampling.pooling import Pooled
 from ..sampling.series import Curves, Series
 from ..settings import Settings
 from .fitting import SATURATED_SHARE, Episode, fit_episode
+from .pooled_markers import allowing_for_pooling
 
 _NARROWEST_SHARE = 1 / 3  # of the width of the ROI's own bolus; a pixel's peak that is narrower is a single bubble
-_LEAST_CERTAIN_HEIGHT = 0.5  # its error over itself; a curve that is less sure has only its neighbours' bolus
 _SHADOWED_SHARE = 0.25  # of the frames; a pixel that cannot be fitted for lack of them has the shadow to blame
 
 
@@ -76,38 +76,22 @@ class Pixels:
         markers = dict(fit.markers)
         if not settings.as_published:
             self._mark_dead(markers, settings)
-        if self.pooled.is_adaptive and errors:
-            self._allow_for_pooling(markers)
+        if self.pooled.is_adaptive:
+            markers |= allowing_for_pooling(markers, self.pooled, self.cells)
         kept = replace(fit, markers={"baseline": markers["baseline"]})  # all that predict needs
         return self._on_pixels(markers, settings), kept
 
     def _mark_dead(self, markers: dict[str, np.ndarray], settings: Settings) -> None:
         status = markers["status"]
         is_flat = self._picture(status) == Status.NO_ENHANCEMENT
-        if self.pooled.height_error is not None:
-            is_flat |= self.pooled.height_error > _LEAST_CERTAIN_HEIGHT
         peak, baseline = (self._picture(markers[name]) for name in ("peak", "baseline"))
+        if heights := self.pooled.heights:
+            peak /= heights.detail  # a dark speck in mottled tissue is no dead core
         dead = unperfused(peak, baseline, is_flat, settings.scale == "linear")[self.cells]
         dead &= (status == Status.GOOD) | (status > Status.NO_ENHANCEMENT)
         markers["status"] = np.where(dead, Status.NO_ENHANCEMENT, status).astype(np.uint8)
         for name in _timed(markers):
             markers[name] = np.where(dead, np.nan, markers[name])
-
-    def _allow_for_pooling(self, markers: dict[str, np.ndarray]) -> None:
-        """Add the blur to each error. Pooling a map again shows half of it: the detail at stake is halved already."""
-        averages = self.pooled.averages
-        names = [name for name in markers if f"{name}_se" in markers]
-        amplitudes = [name for name in names if name in MARKERS and MARKERS[name].is_amplitude]
-        others = [name for name in names if name not in amplitudes]
-        for group, used in ((amplitudes, averages.height), (others, [*averages.height, *averages.shape])):
-            values = np.stack([self._picture(markers[name]).ravel() for name in group], axis=1)
-            blur = 2 * (averaged(values, used) - values)[self.cells.ravel()]
-            for name, each in zip(group, blur.T, strict=True):
-                markers[f"{name}_se"] = np.hypot(markers[f"{name}_se"], each)
-        if self.pooled.height_error is not None:
-            height_error = np.minimum(self.pooled.height_error[self.cells], 1)
-            for name in set(amplitudes) - {"baseline"}:
-                markers[f"{name}_se"] = np.hypot(markers[f"{name}_se"], markers[name] * height_error)
 
     def _on_pixels(self, markers: dict[str, np.ndarray], settings: Settings) -> dict[str, np.ndarray]:
         status = self.classes(markers.pop("status")).astype(np.uint8)

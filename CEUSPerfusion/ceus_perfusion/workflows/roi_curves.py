@@ -110,7 +110,8 @@ def roi_curves(
     masks = list(rois.values())
     aligned = analysis.aligned(masks, settings, progress)
     series = analysis.series(aligned, analysis.region_for(masks), settings, progress)
-    episodes = fitting.episodes_of(aligned.times_s, aligned.motion.flash, series.span_s, settings)
+    start = analysis.start(series, settings)
+    episodes = fitting.episodes_of(aligned.times_s, aligned.motion.flash, series.span_s, settings, start)
     if not episodes:
         raise InputError(
             f"{analysis.cine.name} shows no flash with five frames after it. Give its end as --time-zero S."

@@ -48,4 +48,4 @@ def feature_window(
             f"{analysis.cine.name} ends {recorded_s:.1f} s after {origin}, and features are measured over "
             f"{window_s(settings):g} s. Give a shorter --window, the same for every case."
         )
-    return Episode(zero_s, zero_s + window_s(settings), zero_s)
+    return Episode(zero_s, zero_s + window_s(settings), zero_s, start=analysis.start(series, settings))

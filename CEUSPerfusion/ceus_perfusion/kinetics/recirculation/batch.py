@@ -10,7 +10,7 @@ from ..curves import Solution, bridged, is_whole
 from ..models import EMG
 from ..problem import Answer, Problem
 from ..solver import pieces
-from ..status import enhances, evidence
+from ..status import enhances, evidence, rises_for_good
 from ..uncertainty import after_baseline
 from .answers import FALL, landmarks_in, markers_in, read_variants, read_with_variances, scales_with_amplitude
 from .flexible import Fitted, at_times, fit_flexibly
@@ -44,7 +44,7 @@ class BatchFitter:
     def __init__(self, model: Recirculation, problem: Problem) -> None:
         self._model = model
         self._problem = problem
-        self._level = problem.baseline if isinstance(problem.baseline, float) else 0.0
+        self._level = problem.baseline if isinstance(problem.baseline, float) else problem.start.black
         self._weights = (problem.weights / problem.weights.sum()).astype(np.float32)
         self._free_parameters = model.free_parameters(fixed_baseline=False)
         self._inflation = 1.0
@@ -52,12 +52,12 @@ class BatchFitter:
     def learn(self, sample: np.ndarray) -> None:
         problem = self._problem
         sample = bridged(sample)
-        finder = BaselineFinder(problem.times_s, problem.weights)
+        finder = BaselineFinder(problem.times_s, problem.weights, problem.start)
         means, worth = self._typical_curves(sample, finder)
         means = means.astype(float)
         # Twice the log of the odds against each template, beside the most usual. None is ruled out.
         self._rarity = np.minimum(2 * np.log(worth.max() / worth), _MOST_RARITY).astype(np.float32)
-        levels, self._shares, self._shown = less_baselines(problem, means, finder, worth)
+        levels, self._shares, self._shown = less_baselines(problem, means, finder)
         fitted = fit_flexibly(self._model, problem, means - levels[:, None], self._shares, together=True)
         sample = sample - np.float32(self._level)
         few = sample[:: max(1, len(sample) // _CURVES_FOR_NOISE)]
@@ -72,9 +72,6 @@ class BatchFitter:
         self.family = Templates.of(fitted)
         basis = at_times(self.family.basis, fitted.clock, self._problem.times_s)
         self._design = np.concatenate([basis, np.ones_like(basis[:, :1])], axis=1)
-        centred = basis[:, 0] - basis[:, :1] @ self._weights
-        matched = centred * self._weights / np.sqrt(centred**2 @ self._weights + 1e-9)[:, None]
-        self._matched = np.ascontiguousarray(matched.T, np.float32)
 
     def _shared(self, fitted: Fitted, sample: np.ndarray) -> Fitted:
         which, coefficients, predicted = self._project(sample)
@@ -134,6 +131,14 @@ class BatchFitter:
         self._estimator = estimator.astype(np.float32)
         self._rows = self._design.astype(np.float32)
 
+        # Templates are matched under their usual noise, or a bright sample at the peak would choose among them.
+        usual = np.exp(-self._rarity / 2) @ np.broadcast_to(variances, self._design[:, 0].shape)
+        weights = (1 / usual) / np.sum(1 / usual)
+        centred = self._design[:, 0] - self._design[:, :1] @ weights
+        matched = centred * weights / np.sqrt(centred**2 @ weights + 1e-9)[:, None]
+        self._matched = np.ascontiguousarray(matched.T, np.float32)
+        self._match_weights = weights.astype(np.float32)
+
     def _fit(self, curves: np.ndarray) -> "_PixelFit":
         samples = curves.shape[1]
         gappy = np.flatnonzero(~is_whole(curves))
@@ -155,9 +160,10 @@ class BatchFitter:
         )
         # A rare shape is more often an accident, such as an echo that drifts in, and needs more evidence.
         is_enhancing = enhances(solution, self._free_parameters, self._inflation, self._rarity[which])
-        if (
-            flat := np.flatnonzero(~is_enhancing)
-        ).size:  # their amplitude is that of the usual bolus, not of their noise
+        flat = np.flatnonzero(~is_enhancing)
+        is_enhancing[flat] = rises_for_good(values[flat] + np.float32(self._level)) & (coefficients[flat, 0] > 0)
+        flat = np.flatnonzero(~is_enhancing)
+        if flat.size:  # their amplitude is that of the usual bolus, not of their noise
             which[flat] = self._rarity.argmin()
             coefficients[flat], predicted[flat] = self._regress(values[flat], which[flat], reach=0 * REACH)
             if self._shares is not None and not self._shares[which[flat[0]]].any():
@@ -181,11 +187,11 @@ class BatchFitter:
 
     def _project(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each curve's template, its coefficients, and the fitted curve."""
-        centred = curves - (curves @ self._weights)[:, None]
+        centred = curves - (curves @ self._match_weights)[:, None]
         explained = centred @ self._matched
         np.maximum(explained, 0, out=explained)
         explained *= explained
-        unexplained = np.abs((centred * centred) @ self._weights - explained.max(axis=1))
+        unexplained = np.abs((centred * centred) @ self._match_weights - explained.max(axis=1))
         # One unit of chi-square is this much variance.
         unit = unexplained * np.float32(self._inflation / curves.shape[1])
         which = (explained - unit[:, None] * self._rarity).argmax(axis=1)
@@ -231,14 +237,16 @@ class BatchFitter:
         self._sd = sd
         self._carried = carried
         spread = noise.per_innovation(self._estimator * sd[:, None], carried)
-        left = np.maximum(noise.left_in_residuals(spread, design, carried).sum(axis=1, keepdims=True), 1)
-        self._per_square = (1 / (variances * left)).astype(np.float32)
+        information = design[:, 0] ** 2 + 1e-12
+        self._information = (information / information.sum(axis=1, keepdims=True)).astype(np.float32)
+        # The noise is measured where the bolus is, since a long quiet tail says little about it.
+        counts = np.sqrt(information / information.max(axis=1, keepdims=True))
+        left = np.maximum(np.vecdot(counts, noise.left_in_residuals(spread, design, carried)), 1)
+        self._per_square = (counts / (variances * left[:, None])).astype(np.float32)
         if self._shares is not None:
             spread *= np.where(self._shares[:, None] > 0, self._quiet_sd(residuals, self._shares[which] > 0), 1)
         self._covariance = spread @ spread.mT
         self._baseline_variance = self._covariance[:, -1, -1].astype(np.float32)
-        information = design[:, 0] ** 2 + 1e-12
-        self._information = (information / information.sum(axis=1, keepdims=True)).astype(np.float32)
 
     @staticmethod
     def _quiet_sd(residuals: np.ndarray, before: np.ndarray) -> float:

@@ -19,16 +19,14 @@ _CLEAR_PEAK = 6.0  # standard errors: a bolus, whatever an EMG makes of it
 
 
 def less_baselines(
-    problem: Problem, curves: np.ndarray, finder: BaselineFinder, worth: np.ndarray | None = None
+    problem: Problem, curves: np.ndarray, finder: BaselineFinder
 ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
     """Each curve's baseline, each sample's share in it if it was measured, and whether the curve shows it."""
     if isinstance(problem.baseline, float):
         return np.full(len(curves), problem.baseline), None, np.ones(len(curves), bool)
     baselines = finder.find(curves)
-    if worth is not None:  # the curves are one picture's
-        baselines = baselines.agreed(worth)
     shares = baselines.shares(problem.weights)
-    levels = np.vecdot(curves, shares)
+    levels = baselines.levels(curves, problem.weights, problem.start.black)
     if problem.baseline is None:  # the fit only starts from that level
         return levels, None, np.ones(len(curves), bool)
     return levels, shares, baselines.shown
@@ -58,7 +56,7 @@ class SingleFitter:
         return Answer.joined(answers, np.argsort(np.concatenate(parts)))._replace(samples=samples)
 
     def _answer_whole(self, problem: Problem, curves: np.ndarray) -> Answer:
-        finder = BaselineFinder(problem.times_s, problem.weights)
+        finder = BaselineFinder(problem.times_s, problem.weights, problem.start)
         levels, shares, shown = less_baselines(problem, curves, finder)
         fitted = fit_flexibly(self._model, problem, curves - levels[:, None], shares, together=False)
         found, variances = read_with_variances(
