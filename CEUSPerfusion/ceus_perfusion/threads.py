@@ -55,6 +55,16 @@ def in_threads[Item, Result](
     return results
 
 
+def in_background[Result](work: Callable[[], Result]) -> Callable[[], Result]:
+    """Starts the work on a spare core, if there is one. What is returned waits for its result."""
+    if _usual_threads() == 1:
+        return work
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future.result
+
+
 def threads_for(voxels: int) -> int:
     """For work in which each thread holds some ten copies of an image this large."""
     return max(1, min(_usual_threads(), _VOXELS_AT_ONCE // voxels))

@@ -197,7 +197,9 @@ def fit_curves(
     def read(block: slice) -> np.ndarray:
         values = flat[block][:, order] if count else np.full((1, len(times_s)), np.nan)
         values = values.astype(np.float64 if thorough else np.float32, copy=False)
-        return np.where(find_streaks(times_s, values), np.nan, values) if skip_streaks else values
+        if skip_streaks and (streaks := find_streaks(times_s, values)).any():
+            values = np.where(streaks, np.nan, values)
+        return values
 
     def fit_block(block: slice) -> dict[str, np.ndarray]:
         with np.errstate(all="ignore"):  # flat and empty curves divide by zero; their status says so

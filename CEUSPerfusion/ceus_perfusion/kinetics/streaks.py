@@ -3,6 +3,7 @@
 import numpy as np
 
 from .curves import bridged
+from .solver import pieces
 
 _OVER_NOISE = 6.0  # mean absolute departures, or 4.8 standard deviations
 _NEARBY = np.r_[-7:-1, 2:8]  # samples
@@ -19,11 +20,31 @@ def find_streaks(times_s: np.ndarray, curves: np.ndarray) -> np.ndarray:
     count = len(times_s)
     if count < 9:
         return streaks
-    values = bridged(curves)
-    share = _share(times_s[:-2], times_s[1:-1], times_s[2:]).astype(values.dtype)
-    excess = np.empty_like(values)
-    excess[:, 1:-1] = values[:, 1:-1] - values[:, :-2] - share * (values[:, 2:] - values[:, :-2])
-    excess[:, [0, -1]] = values[:, [0, -1]] - values[:, [1, -2]]
+    # Few curves have any suspect, and finding those needs only a sum.
+    has_suspect = np.zeros(len(curves), bool)
+    for piece in pieces(*curves.shape):
+        excess = _excess(times_s, bridged(curves[piece]))
+        least = np.abs(excess) @ np.full(count, _OVER_NOISE / (count - 3 + 2 * _OVER_NOISE), excess.dtype)
+        has_suspect[piece][np.flatnonzero(excess > least[:, None]) // count] = True
+    if has_suspect.any():
+        streaks[has_suspect] = _streaks(times_s, bridged(curves[has_suspect]))
+    return streaks
+
+
+def _excess(times_s: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Of each sample over the line between its neighbours; at an end, over its one neighbour."""
+    share = np.zeros(len(times_s), values.dtype)
+    share[1:-1] = _share(times_s[:-2], times_s[1:-1], times_s[2:])
+    share[0] = 1
+    # The curves are differenced as one long row, which is quicker. The ends' shares of 0 and 1 keep them apart.
+    steps = np.diff(values.ravel(), prepend=values.dtype.type(0), append=values.dtype.type(0))
+    return steps[:-1].reshape(values.shape) * (1 - share) - steps[1:].reshape(values.shape) * share
+
+
+def _streaks(times_s: np.ndarray, values: np.ndarray) -> np.ndarray:
+    streaks = np.zeros(values.shape, bool)
+    count = len(times_s)
+    excess = _excess(times_s, values)
     # The noise leaves out the largest excess, and the half of it by which each neighbour then falls short.
     noise = (np.abs(excess).sum(axis=1) - 2 * excess.max(axis=1)) / (count - 3)
     rows, suspects = np.nonzero(excess > _OVER_NOISE * noise[:, None])

@@ -1,10 +1,10 @@
 """Averages of each cell with the cells a stride away, in any number of dimensions."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from ..core.morphology import blurred
 
@@ -49,8 +49,10 @@ class Neighbours:
         """Each cell's mean over a square or cube of that many cells."""
         return blurred(values.reshape(self._shape).astype(np.float32), side).ravel()
 
-    def averaging(self, weights: np.ndarray) -> sparse.csr_array:
+    def averaging(self, weights: np.ndarray) -> Any:
         """The matrix that averages cells. A cell's own weight is 1."""
+        from scipy import sparse
+
         weights = np.where(self.exists, weights, 0).astype(np.float32)
         weights[:, self._own] = 1
         weights /= weights.sum(axis=1, keepdims=True)

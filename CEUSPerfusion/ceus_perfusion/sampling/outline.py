@@ -1,6 +1,7 @@
 """A series in outline, small enough to hold: cells in place of pixels, and a limited number of bins of time."""
 
 import itertools
+import math
 from typing import NamedTuple
 
 import cv2
@@ -13,6 +14,8 @@ from .echoes import trust_in
 from .series import Series
 
 _MOST_BINS = 96
+_BAND_CELLS = 8
+_LEAST_BANDS = 5
 _LEAST_CELLS = 36
 
 
@@ -24,15 +27,28 @@ class Outline(NamedTuple):
     mottle: float
 
 
-def outline_of(series: Series, cells: Cells, power: float, shows_rest: bool) -> Outline | None:
+def outline_of(
+    series: Series, cells: Cells, power: float, shows_rest: bool, most_cells: float = math.inf
+) -> Outline | None:
     """None if too few cells have a curve, or there is no noise. The components are of the values to that ``power``.
 
-    Unless the clip ``shows_rest``, nothing tells a tissue echo from a vessel.
+    Unless the clip ``shows_rest``, nothing tells a tissue echo from a vessel. With ``most_cells``, only evenly spread
+    bands of the picture are read, which are enough to judge its noise.
     """
     bins = np.array_split(np.arange(len(series.rows)), min(len(series.rows), _MOST_BINS))
 
+    bands = np.arange(cells.pixels[0]) // (_BAND_CELLS * cells.sides[0])
+    stride = max(min(math.prod(cells.shape) // most_cells, len(np.unique(bands)) // _LEAST_BANDS), 1)
+    rows = np.flatnonzero(bands % stride == stride // 2)
+    if len(rows) < len(bands):
+        cells = Cells((len(rows), *cells.pixels[1:]), cells.sides)
+
+    def cell_means(sample: int) -> np.ndarray:
+        picture = series.picture(sample)
+        return cells.average(picture[rows] if len(rows) < len(bands) else picture)
+
     def binned(samples: np.ndarray) -> np.ndarray:
-        pictures = np.array([cells.average(series.picture(sample)) for sample in samples])
+        pictures = np.array([cell_means(sample) for sample in samples])
         if len(pictures) == 1:
             return pictures[0]
         with np.errstate(invalid="ignore"):

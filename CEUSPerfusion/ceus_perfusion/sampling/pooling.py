@@ -31,6 +31,7 @@ _LEAST_CELLS_ACROSS = 12
 _TOO_CLEAN_FOR_GRAINS = 20.0  # the bright tissue's signal over its noise; beyond, cells are smaller than a grain
 _CLEAN = 40.0  # where nine cells in ten exceed that ratio, nothing is pooled
 _BRIGHTEST_SPECK = 3.0  # times the usual power around it, that a cell counts with
+_CELLS_TO_JUDGE = 10_000
 _CELL_IN_GRAINS = 0.8
 _VALUES_PER_CHUNK = 2_000_000
 
@@ -79,7 +80,7 @@ def pool_adaptively(series: Series, is_linear: bool, progress: Progress, black: 
     # Echo power has a long tail of bright bubbles. Its root, the amplitude, tells tissues apart better.
     power = 0.5 if is_linear else 1.0
     grain = _CELL_IN_GRAINS * grain_px(series, power)
-    outline = outline_of(series, _cells(series, grain), power, shows_rest=black is None)
+    outline = outline_of(series, _cells(series, grain), power, black is None, _CELLS_TO_JUDGE)
     if outline is None:
         return _as_measured(series, progress)
     listed = outline.components.by_cell()
@@ -95,8 +96,10 @@ def pool_adaptively(series: Series, is_linear: bool, progress: Progress, black: 
         return _as_measured(series, progress)
 
     step_px = grain * min(_TOO_CLEAN_FOR_GRAINS / bright, 1)
-    if (resized := _cells(series, step_px)) != outline.cells:
-        outline = outline_of(series, resized, power, shows_rest=black is None) or outline
+    if (cells := _cells(series, step_px)) != outline.cells:
+        outline = outline_of(series, cells, power, black is None)
+    if outline is None:
+        return _as_measured(series, progress)
     sides = outline.cells.sides
     step_px = np.clip(step_px, np.subtract(sides, 0.5), np.add(sides, 0.5))
     averages = adaptive_averages(outline.components, outline.valid, sides, step_px, outline.mottle)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -33,11 +34,14 @@ _USUAL_INTERVAL_S = 1.0
 _LONGEST_INTERVAL = 0.75
 _FEWEST_SAMPLES = 20  # of a short clip, where it has the frames
 _SHORTEST_INTERVAL_S = 1 / 64
+_arrivals: WeakKeyDictionary[Alignment, Arrival] = WeakKeyDictionary()
 
 
 def arrival_in(aligned: Alignment) -> Arrival:
     """In the followed region as a whole."""
-    return find_arrival(aligned.times_s[aligned.used], aligned.levels[aligned.used])
+    if aligned not in _arrivals:
+        _arrivals[aligned] = find_arrival(aligned.times_s[aligned.used], aligned.levels[aligned.used])
+    return _arrivals[aligned]
 
 
 class Analysis:

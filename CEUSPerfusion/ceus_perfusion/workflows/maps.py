@@ -1,9 +1,7 @@
 """``maps``: every pixel's markers, and what they say of each ROI."""
 
-import operator
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +13,7 @@ from ..kinetics.markers import MAIN_MARKERS
 from ..kinetics.status_codes import flagged
 from ..progress import Progress, silent
 from ..reading.screen.blocks import blocks
-from ..threads import in_threads, libraries_on_one_thread
+from ..threads import in_background, libraries_on_one_thread
 from . import fitting
 from .pixels import Pixels
 from .roi_curves import RoiCurves
@@ -67,6 +65,8 @@ def compute_maps(curves: RoiCurves, progress: Progress = silent) -> Maps:
     series = curves.series
     inside = curves.union
     scanned = inside & analysis.scanned
+    # Pooling and the templates use one core, so another meanwhile does what does not need them.
+    dispersion_when_done = in_background(lambda: _dispersion_and_digest(curves))
     pixels = Pixels.under(scanned, series, analysis.pooled(series, settings, progress))
     is_large = analysis.cine.is_volume and inside.size > _MOST_VOXELS_HELD
     maps: MutableMapping[str, np.ndarray] = StoredImages(inside.shape) if is_large else {}
@@ -91,10 +91,7 @@ def compute_maps(curves: RoiCurves, progress: Progress = silent) -> Maps:
     fractions = {name: _perfused_fraction(maps["status"][mask]) for name, mask in curves.rois.items()}
     if curves.reference is not None:
         fractions[REFERENCE] = _perfused_fraction(_status_of_reference(curves))
-    if spacing_mm := analysis.acquisition.grid.spacing_mm:
-        # Meanwhile another core finds the digest that the summary needs.
-        jobs: list[Callable[[], Any]] = [lambda: dispersion(series, spacing_mm), lambda: analysis.digest]
-        alike, _ = in_threads(operator.call, jobs)
+    if (alike := dispersion_when_done()) is not None:
         paint("dispersion", alike[pixels.mask])
     if curves.liver:
         unseen = np.isin(maps["status"][scanned], _UNSEEN)
@@ -112,6 +109,13 @@ def compute_maps(curves: RoiCurves, progress: Progress = silent) -> Maps:
         progress("Comparing models", 0.0)
         models = fitting.compare_models(curves.fitted, series.counts, settings)
     return Maps(curves, maps, scanned, pixels, fits, fractions, _heterogeneity(curves, maps), models, warnings)
+
+
+def _dispersion_and_digest(curves: RoiCurves) -> np.ndarray | None:
+    """The digest is kept by the analysis, for the summary."""
+    _ = curves.analysis.digest
+    spacing_mm = curves.analysis.acquisition.grid.spacing_mm
+    return dispersion(curves.series, spacing_mm) if spacing_mm else None
 
 
 def _accumulation(curves: RoiCurves) -> np.ndarray:

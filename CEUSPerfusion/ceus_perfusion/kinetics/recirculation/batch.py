@@ -83,8 +83,10 @@ class BatchFitter:
         return shared(fitted, self._problem.times_s, self._estimator[:, :4], pixel_sd, self._carried, members)
 
     def answer(self, curves: np.ndarray) -> Answer:
-        parts = [self._fit(curves[piece] - np.float32(self._level)) for piece in pieces(*curves.shape)]
-        fit = _PixelFit(*map(np.concatenate, zip(*parts, strict=True)))
+        order = np.argsort(~is_whole(curves), kind="stable")  # curves with gaps take longer, and go together
+        parts = [self._fit(curves[order[piece]] - np.float32(self._level)) for piece in pieces(*curves.shape)]
+        back = np.argsort(order)
+        fit = _PixelFit(*(np.concatenate(field)[back] for field in zip(*parts, strict=True)))
         amplitude = fit.coefficients[:, 0]
         changes = np.nan_to_num(fit.coefficients[:, 1:-1] / amplitude[:, None])
         found, errors = self._markers(fit.which, amplitude, changes, fit.noise_variance)
