@@ -9,7 +9,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from ..reading import Cine
-from ..scene import Study, panes
+from ..scene import Study, panes, results
 from ..scene.steps import Steps
 from ..workflows.info import cine_in_words
 from . import loaders
@@ -93,13 +93,17 @@ class LoadSection(Section):
             self.session.do(partial(self.study.rename, self._name.text))
         self._name.modified = False
 
-    def _close(self) -> None:
+    def _close(self) -> Steps[None]:
         study = self.study
         question = _("Close {study}? Its ROIs and results leave the scene.").format(study=study.name)
         if not self.session.drawn or slicer.util.confirmOkCancelDisplay(question, textFormat=qt.Qt.PlainText):
             self.session.show_study(None)
-            study.remove()
-            self.session.show_saved_study()
+            try:
+                yield from results.drop_all(study)
+            finally:
+                if not slicer.mrmlScene.IsClosing():
+                    study.remove()
+                    self.session.show_saved_study()
 
     def _open_files(self) -> Steps[None] | None:
         return self._open(list(qt.QFileDialog.getOpenFileNames(self.box, _("Open a cine"))))

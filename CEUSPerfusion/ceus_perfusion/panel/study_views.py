@@ -152,7 +152,7 @@ class StudyViews(Listener):
 
     def _name_the_slice(self) -> None:
         study = self.session.study
-        if study and study.cine.is_volume:
+        if study and views.shows_volume() and study.is_whole:
             words = _("slice {number}").format(number=perfusion.pixel_at(study, views.point_shown())[0])
             self.overlays.by_view[views.CONTRAST].say(words, at_top=False)
 

@@ -100,7 +100,7 @@ def _cover(widget: Any, words: str) -> Any:
     label = qt.QLabel(words)
     label.alignment = qt.Qt.AlignCenter
     label.autoFillBackground = True
-    layout = widget.layout() or qt.QVBoxLayout(widget)
+    layout = qt.QVBoxLayout(widget) if widget.layout() is None else widget.layout()
     layout.setContentsMargins(0, 0, 0, 0)
     layout.addWidget(label)
     return label

@@ -16,24 +16,11 @@ from ..settings import ReadSettings, Settings, option
 from ..workflows.analysis import Analysis
 from ..workflows.outlining import read_outline
 from . import nodes, panes, results, segments
-from .nodes import Kind
 from .record import Fact
-from .results import Result
 from .segments import Role
 from .steps import Steps
 from .stored_cine import source_facts
 from .study import Study
-
-_RESULT_KINDS = (
-    Kind.MAP,
-    Kind.DECIBELS,
-    Kind.TABLE,
-    Kind.CHART,
-    Kind.LINE_SERIES,
-    Kind.LINE_POINTS,
-    Kind.DISPLACEMENTS,
-    Kind.CORRECTION,
-)
 
 
 def configure(study: Study, **settings: Any) -> Steps[Settings]:
@@ -116,13 +103,13 @@ def _lay_out_again(study: Study, settings: Settings) -> Steps[Settings]:
     elif [pane.role for pane in cine.panes] != [pane.role for pane in before.panes]:
         facts["tint"] = None  # it was the other pane's
 
+    study.curves = study.maps = study.lesion = study.motion = None
+    yield from results.drop_all(study)
+
     # Nothing is yielded from here on, so that a cancelled job leaves the study whole.
     old_pane = study.drawing_pane
     segments.remove(study, Role.HOT_SPOT)
     drawings = [(segment, segments.mask_of(study, segment, old_pane)) for segment in segments.segments_of(study)]
-    study.discard(*study.keys(*_RESULT_KINDS))
-    results.forget(study, *Result)
-    study.store(Fact.EVENTS, [])
     panes.publish_stills(study, cine, source.reference)
     panes.publish_cine(study, cine, sequences, facts)
     new_pane = study.drawing_pane

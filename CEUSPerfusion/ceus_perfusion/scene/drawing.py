@@ -123,14 +123,15 @@ def _on_reference_frame(study: Study, role: Role, mask: np.ndarray, frame: int) 
     settings = study.settings.for_maps()
     rois = list(inputs.rois(study).values())
 
-    def carry_back(progress: Progress) -> np.ndarray:
-        # What is followed depends on where the ROIs lie, so a first answer is followed once more.
-        found = mask
-        for _ in range(2):
-            followed = [*rois, found] if role is Role.ROI or not rois else rois
-            found = analysis.aligned(followed, settings, progress).motion.mask_on_reference(mask, frame)
-            if not found.any():
-                raise InputError("That tissue is not seen on the reference frame. Draw on another frame.")
+    def carried(followed: list[np.ndarray], progress: Progress) -> np.ndarray:
+        found = analysis.aligned(followed, settings, progress).motion.mask_on_reference(mask, frame)
+        if not found.any():
+            raise InputError("That tissue is not seen on the reference frame. Draw on another frame.")
         return found
+
+    def carry_back(progress: Progress) -> np.ndarray:
+        # What is followed depends on where the ROIs lie. Their motion so far, which is at hand, gives a first answer.
+        first = carried(rois or [mask], progress)
+        return carried([*rois, first], progress) if role is Role.ROI or not rois else first
 
     return (yield carry_back)

@@ -4,7 +4,20 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from .. import METHOD_VERSION
+from .nodes import Kind
 from .record import Fact, Record
+from .steps import Steps
+
+_KINDS = (
+    Kind.MAP,
+    Kind.DECIBELS,
+    Kind.TABLE,
+    Kind.CHART,
+    Kind.LINE_SERIES,
+    Kind.LINE_POINTS,
+    Kind.CORRECTION,
+    Kind.DISPLACEMENTS,
+)
 
 
 class Result(StrEnum):
@@ -34,6 +47,20 @@ def note(study: Record, result: Result, inputs: str, warnings: list[str]) -> Non
 
 def forget(study: Record, *results: Result) -> None:
     study.store(Fact.RESULTS, {result: each for result, each in provenances(study).items() if result not in results})
+
+
+def drop_all(study: Record) -> Steps[None]:
+    """One node at a time, as Slicer is slow to let go of each. If it is cancelled, the rest go at once."""
+    forget(study, *Result)
+    study.store(Fact.EVENTS, [])
+    keys = study.keys(*_KINDS)
+    try:
+        for key in keys:
+            study.discard(key)
+            yield None
+    finally:
+        if study.exists and not study.scene.IsClosing():
+            study.discard(*keys)
 
 
 def of_other_methods(study: Record) -> list[Result]:
