@@ -21,6 +21,7 @@ _LEAST_LOG_ODDS = 4.0
 _LEAST_SHARE = 0.55  # of the correlation that a key frame's neighbours in time reach
 _NEARLY_BEST = 0.75  # of the best correlation; such key frames join in the same round
 _ENOUGH_TO_EXPECT = 6  # key frames, before their shifts say where the next may lie
+_PLAIN = 0.7  # a correlation that leaves no doubt of a place
 _SWEEPS = 2
 _GOLDEN_RATIO = 1.618034
 FEWEST_MEMBERS = 5  # with contrast alone, fewer may have matched by chance
@@ -95,6 +96,8 @@ class Gathering:
             offset_px = self._shifts_px[first].copy()
             for key in {first, *members}:
                 self._put(key, self._shifts_px[key] - offset_px)
+            if min(match.strength for match in matches.values()) > _PLAIN:
+                break
         likeness = np.median([np.abs(match.correlations) for match in matches.values()], axis=0)
         members = sorted({first, *members})
         return KeyFrames(frames[members], self._shifts_px[members], likeness)
@@ -114,7 +117,9 @@ class Gathering:
             if not fitting:
                 break
             fitting.sort(key=lambda key: -matches[key].strength)
-            for key in fitting[: len(joined) + 1]:
+            # Doubtful ones join a few at a time, so that each is judged on a better template.
+            plain = sum(matches[key].strength > _PLAIN for key in fitting)
+            for key in fitting[: max(plain, len(joined) + 1)]:
                 if matches[key].strength >= _NEARLY_BEST * matches[fitting[0]].strength:
                     self._put(key, matches[key].place.shift_px)
                     joined[key] = matches[key].strength

@@ -10,6 +10,7 @@ import numpy as np
 from ..core import Region
 from .view import View
 
+_IDENTITY = np.eye(3)
 _MAX_STEPS = 8
 _LONGEST_STEP = 1.5  # reduced pixels: a slope says nothing of what lies farther
 _SETTLED = 0.15  # reduced pixels: the error left after a step this short is far smaller
@@ -26,7 +27,6 @@ class Pose:
     """
 
     def __init__(self, kind: str, region: Region, aspect: float) -> None:
-        self._is_rigid = kind == "rigid"
         if kind == "rigid":
             linear_parts = np.array([[[0, -aspect], [1 / aspect, 0]]])  # in millimetres, as pixels may not be square
         elif kind == "affine":
@@ -41,12 +41,13 @@ class Pose:
         for generator, part in zip(self.generators[2:], linear_parts / radius_px, strict=True):
             generator[:2, :2] = part
             generator[:2, 2] = -part @ centre
+        # The second term of a rotation's series, without which it would also enlarge.
+        self._squared_turn = self.generators[-1] @ self.generators[-1] / 2 if kind == "rigid" else np.zeros((3, 3))
 
     def matrix(self, parameters: np.ndarray) -> np.ndarray:
-        matrix = np.eye(3) + (parameters @ self.generators.reshape(-1, 9)).reshape(3, 3)
-        if self._is_rigid:  # the second term of the rotation's series, without which it would also enlarge
-            matrix += parameters[2] ** 2 / 2 * self.generators[2] @ self.generators[2]
-        return matrix
+        """Or a stack of them, for a stack of parameters."""
+        linear = (parameters @ self.generators.reshape(-1, 9)).reshape(*parameters.shape[:-1], 3, 3)
+        return _IDENTITY + linear + parameters[..., -1:, np.newaxis] ** 2 * self._squared_turn
 
 
 class Refined(NamedTuple):

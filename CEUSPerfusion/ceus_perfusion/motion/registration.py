@@ -55,13 +55,18 @@ class Registration:
             self._searchers.append(Searcher(View(pane, mask, region, reach_px, search_level)))
         self.has_b_mode = len(panes) > 1 and self._refiners[0].view.energy > 1  # a blank pane says nothing
 
+    def keep_up(self, pane: np.ndarray, before: FrameRegistration | None) -> FrameRegistration | None:
+        """By the first pane alone, from where the frame before lay. None if that leaves any doubt."""
+        if before is None or before.evidence is not None:
+            return None
+        found = refine(self._refiners[:1], [self._refiners[0].view.of(pane)], self._pose, before.parameters)
+        is_certain = found.correlations[0] > max(CERTAIN, before.similarity - _LARGEST_FALL)
+        return FrameRegistration(_significant(found), found.correlations[0]) if is_certain else None
+
     def register(self, panes: Sequence[np.ndarray], before: FrameRegistration | None) -> FrameRegistration:
-        images = [self._refiners[0].view.of(panes[0])]
-        if before is not None and before.evidence is None:
-            found = refine(self._refiners[:1], images, self._pose, before.parameters)
-            if found.correlations[0] > max(CERTAIN, before.similarity - _LARGEST_FALL):
-                return FrameRegistration(_significant(found), found.correlations[0])
-        images += [refiner.view.of(pane) for refiner, pane in zip(self._refiners[1:], panes[1:], strict=True)]
+        if kept_up := self.keep_up(panes[0], before):
+            return kept_up
+        images = [refiner.view.of(pane) for refiner, pane in zip(self._refiners, panes, strict=True)]
         evidence = self._evidence(panes, images)
         found = refine(self._refiners, images, self._pose, self._only_shifted(likeliest(evidence)))
         if found.correlations[0] > CERTAIN:
@@ -86,7 +91,7 @@ class Registration:
                 if verdict.odds_of_moving <= _LEAST_LOG_ODDS:
                     parameters[frame] = 0
         _bridge(parameters, seen, times_s)
-        return np.array([self._pose.matrix(each) for each in parameters])
+        return self._pose.matrix(parameters)
 
     def _evidence(self, panes: Sequence[np.ndarray], fine_images: Sequence[np.ndarray]) -> np.ndarray:
         evidence = []

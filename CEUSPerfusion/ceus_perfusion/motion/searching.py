@@ -76,6 +76,8 @@ def weigh(evidence: list[np.ndarray], certain: np.ndarray) -> list[Verdict]:
     Where tissue goes is learned from all frames, the ``certain`` shifts among them. Breathing keeps to a line and a
     still probe to a point, so a chance match far from either counts for little.
     """
+    if not evidence:
+        return []
     stride = len(evidence) // _FRAMES_TO_LEARN_FROM + 1
     sample = evidence[::stride]
     points = np.vstack([_SHIFTS, certain])

@@ -22,6 +22,7 @@ class Survey:
     panes: list[StoredSeries]  # as recorded, and 0 where there is no tissue
     valid: list[np.ndarray]
     changes: np.ndarray  # how much each frame differs from the one before
+    totals: np.ndarray  # of each frame's contrast levels
     thumbnails: list[np.ndarray]  # of every frame, as uint8
     thumbnail_valid: np.ndarray  # the cells that show tissue in all panes
     thumbnail_step_px: int
@@ -43,6 +44,8 @@ class Survey:
         counted = region.crop(self.valid[-1])
         if hidden is not None and (counted & ~region.crop(hidden)).any():
             counted = counted & ~region.crop(hidden)
+        if counted.sum() == self.valid[-1].sum():
+            return self.totals / max(counted.sum(), 1)
         mask = as_plane(counted.astype(np.uint8))
         frames = self.panes[-1].stream(range(self.acquisition.count))
         return np.array([cv2.mean(as_plane(region.crop(image)), mask)[0] for image in frames])
@@ -59,6 +62,7 @@ def survey_of(acquisition: Acquisition, progress: Progress) -> Survey:
     bit_masks = [mask.astype(np.uint8) * 255 for mask in valid]
     stored = [StoredSeries(count, shape, np.uint8) for _ in valid]
     changes = np.zeros(count)
+    totals = np.zeros(count)
     level = halvings(shape, _THUMBNAIL_PX)
     coverages = [halved(mask, level) / 255 for mask in bit_masks]
     # Dividing by the coverage keeps blanked pixels from darkening their cell.
@@ -66,19 +70,26 @@ def survey_of(acquisition: Acquisition, progress: Progress) -> Survey:
     thumbnails = [np.zeros((count, *gain.shape), np.uint8) for gain in gains]
 
     def store(frames: range) -> None:
-        # The frame before the first is decoded too, to be compared with it.
-        indices = range(max(frames.start - 1, 0), frames.stop)
-        before: list[np.ndarray] = []
-        for index, frame in zip(indices, acquisition.stream(indices), strict=True):
+        before = None
+        for index, frame in zip(frames, acquisition.stream(frames), strict=True):
             recorded = [image for image in (frame.b_mode, frame.contrast) if image is not None]
             panes = [image & mask for image, mask in zip(recorded, bit_masks, strict=True)]
-            if index in frames:
-                for pane, series, small, gain in zip(panes, stored, thumbnails, gains, strict=True):
-                    series[index] = pane
-                    small[index] = np.minimum(halved(pane, level) * gain + 0.5, 255)
-                for pane, earlier in zip(panes, before, strict=False):
-                    changes[index] += cv2.norm(as_plane(pane), as_plane(earlier), cv2.NORM_L1)
+            for pane, series, small, gain in zip(panes, stored, thumbnails, gains, strict=True):
+                series[index] = pane
+                small[index] = np.minimum(halved(pane, level) * gain + 0.5, 255)
+            totals[index] = cv2.sumElems(as_plane(panes[-1]))[0]
+            if before is not None:
+                changes[index] = _difference(panes, before)
             before = panes
 
-    in_threads(store, stretches(count), None, progress, "Reading the frames")
-    return Survey(acquisition, stored, valid, changes, thumbnails, np.min(coverages, axis=0) > 0.3, 2**level)
+    tasks = stretches(count)
+    in_threads(store, tasks, None, progress, "Reading the frames")
+    for first, *_ in tasks[1:]:  # the frame before it was another thread's
+        changes[first] = _difference([pane[first] for pane in stored], [pane[first - 1] for pane in stored])
+    return Survey(acquisition, stored, valid, changes, totals, thumbnails, np.min(coverages, axis=0) > 0.3, 2**level)
+
+
+def _difference(panes: list[np.ndarray], others: list[np.ndarray]) -> float:
+    return sum(
+        cv2.norm(as_plane(pane), as_plane(other), cv2.NORM_L1) for pane, other in zip(panes, others, strict=True)
+    )

@@ -106,7 +106,7 @@ def _as_transform(matrix: np.ndarray) -> Affine:
 
 
 def _register(survey: Survey, rigid: Registration, frame: int, guess: FrameRegistration | None) -> FrameRegistration:
-    return rigid.register(survey.frame(frame), guess)
+    return rigid.keep_up(survey.panes[0][frame], guess) or rigid.register(survey.frame(frame), None)
 
 
 def _frame_by_frame(survey: Survey, tracker: _MatrixTracker, kind: str, progress: Progress) -> Tracking:
