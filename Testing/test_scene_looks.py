@@ -1,4 +1,4 @@
-"""How maps and curves look in a scene: decibels, ranges and gaps."""
+"""How maps and curves look in a scene, and how they follow an edit."""
 
 import json
 
@@ -85,3 +85,16 @@ def test_the_plots_fitted_line_stops_at_a_gap_also_after_reopening(mapped, tmp_p
     _points, line = charts.series_of(study.get(nodes.CURVES_CHART))
     times_s, fit = (slicer.util.arrayFromTableColumn(line.GetTableNode(), name) for name in "xy")
     np.testing.assert_array_equal(np.isnan(fit), (times_s > 49) & (times_s < 110))
+
+
+def test_what_is_kept_between_edits_changes_no_number(mapped, cine):
+    logic, study = mapped
+    (roi,) = segments.segments_of(study)
+    for radius_px, outer_px, settings in ((14, 30, {}), (15, 30, {}), (15, 33, {}), (15, 33, {"exclude": "20-22"})):
+        reference = disc(outer_px) & ~disc(26)
+        segments.overwrite(study, roi, disc(radius_px))
+        segments.put(study, segments.Role.REFERENCE, reference)
+        maps = logic.compute_maps(study, **settings)
+        fresh = perfusion_maps(cine, disc(radius_px), reference_roi=reference, dynamic_range=60, **settings)
+        np.testing.assert_equal({name: values(volume) for name, volume in maps.items()}, dict(fresh.maps))
+        assert list(study.maps.perfused_fractions.values()) == fresh.markers.perfused_fraction.tolist()

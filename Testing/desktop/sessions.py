@@ -330,6 +330,7 @@ def visits(folder):
     answer(qt.QMessageBox.Ok)
     click("Close study")
     pause(1)
+    settle()
     assert panel().study.name == "second" and layer("CEUSContrast") is panel().study.get("playback 1")
     slicer.util.reloadScriptedModule("CEUSPerfusion")
     settle()

@@ -27,7 +27,8 @@ from ..sampling.signal import Signal
 from ..settings import FrameSettings, MotionSettings, SamplingSettings, Settings, SignalSettings
 from .fitting import baseline_of
 
-_KEPT = {"motion": 2, "series": 4, "pooled": 2, "start": 4, "tint": 1}  # results of each stage
+# Results of each stage:
+_KEPT = {"motion": 2, "frames": 2, "series": 4, "pooled": 2, "start": 4, "tint": 1, "dispersion": 1, "reference": 1}
 _LEAST_MARGIN_PX = 12  # that region_around leaves around a mask
 _USUAL_INTERVAL_S = 1.0
 # Of the rise's width. Averaging over that much flattens the steepest slope by about 2%.
@@ -91,7 +92,7 @@ class Analysis:
     def tint(self, settings: Settings) -> Tint:
         if settings.scale == "grey" or settings.as_published:
             return Tint(source="luminance was taken as displayed")
-        return self._cached("tint", settings.colour_bar, lambda: self.find_tint(settings.colour_bar))
+        return self.cached("tint", settings.colour_bar, lambda: self.find_tint(settings.colour_bar))
 
     def find_tint(self, colour_bar: tuple[int, int, int, int] | None) -> Tint:
         return find_tint(self.cine, colour_bar)
@@ -131,9 +132,10 @@ class Analysis:
         region = self.region_for([] if follows_whole_pane else masks)
         own = settings.of(MotionSettings)
         earlier = next(reversed(self._cache["motion"].values()), None)
-        motion = self._cached("motion", (region, own), lambda: follow(acquisition, region, own, progress, earlier))
+        motion = self.cached("motion", (region, own), lambda: follow(acquisition, region, own, progress, earlier))
+        choice = motion, settings.of(FrameSettings), settings.model == "replenishment"
         with about(self.cine.name):
-            return choose_frames(motion, settings.of(FrameSettings), settings.model == "replenishment")
+            return self.cached("frames", choice, lambda: choose_frames(*choice))
 
     def series(self, aligned: Alignment, region: Region, settings: Settings, progress: Progress) -> Series:
         """The region's pixels as they were measured. It is widened to what a Gaussian reaches."""
@@ -150,13 +152,13 @@ class Analysis:
         # Smoothing changes only the region, so trying another width averages no frame again.
         sampling = replace(settings.of(SamplingSettings), smooth=None)
         key = aligned.motion.region, wide, own, sampling, settings.model == "replenishment"
-        return self._cached("series", key, compute)
+        return self.cached("series", key, compute)
 
     def start(self, series: Series, settings: Settings) -> Start:
         """What curves count from where they show no baseline."""
         if baseline_of(settings) != "auto":
             return UNKNOWN_START
-        return self._cached("start", series, lambda: start_of(series.times_s, series.counts, series.patches()))
+        return self.cached("start", series, lambda: start_of(series.times_s, series.counts, series.patches()))
 
     def pooled(self, series: Series, settings: Settings, progress: Progress) -> Pooled:
         def compute() -> Pooled:
@@ -167,7 +169,7 @@ class Analysis:
             width_px = self.smooth_px(settings)
             return pool_by_gaussian(series, width_px, progress) if width_px else unpooled(series)
 
-        return self._cached("pooled", (series, settings.of(SamplingSettings), self.start(series, settings)), compute)
+        return self.cached("pooled", (series, settings.of(SamplingSettings), self.start(series, settings)), compute)
 
     @staticmethod
     def interval_s(aligned: Alignment, settings: Settings) -> float:
@@ -193,7 +195,8 @@ class Analysis:
             raise InputError(f"{self.cine.name} holds no pixel size, which --smooth needs. Give --spacing MM.")
         return tuple(settings.smooth / side_mm for side_mm in spacing_mm)
 
-    def _cached[Value](self, stage: str, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def cached[Value](self, stage: str, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """The key holds all that the result depends on."""
         kept = self._cache[stage]
         kept[key] = value = kept.pop(key) if key in kept else compute()
         while len(kept) > _KEPT[stage]:

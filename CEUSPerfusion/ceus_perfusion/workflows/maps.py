@@ -13,6 +13,7 @@ from ..kinetics.markers import MAIN_MARKERS
 from ..kinetics.status_codes import flagged
 from ..progress import Progress, silent
 from ..reading.screen.blocks import blocks
+from ..settings import FitSettings
 from ..threads import in_background, libraries_on_one_thread
 from . import fitting
 from .pixels import Pixels
@@ -115,7 +116,9 @@ def _dispersion_and_digest(curves: RoiCurves) -> np.ndarray | None:
     """The digest is kept by the analysis, for the summary."""
     _ = curves.analysis.digest
     spacing_mm = curves.analysis.acquisition.grid.spacing_mm
-    return dispersion(curves.series, spacing_mm) if spacing_mm else None
+    if not spacing_mm:
+        return None
+    return curves.analysis.cached("dispersion", curves.series, lambda: dispersion(curves.series, spacing_mm))
 
 
 def _accumulation(curves: RoiCurves) -> np.ndarray:
@@ -127,13 +130,20 @@ def _accumulation(curves: RoiCurves) -> np.ndarray:
 
 
 def _status_of_reference(curves: RoiCurves) -> np.ndarray:
-    """Of its pixels, which are not mapped."""
+    """Of its pixels, which are not mapped. An edit of another ROI leaves it as it is."""
     assert curves.reference is not None and curves.reference_series is not None
-    pooled = curves.analysis.pooled(curves.reference_series, curves.settings, silent)
+    analysis = curves.analysis
+    pooled = analysis.pooled(curves.reference_series, curves.settings, silent)
+    pixels = Pixels.under(curves.reference & analysis.scanned, curves.reference_series, pooled)
     episode = curves.fitted.episodes[0]
-    pixels = Pixels.under(curves.reference & curves.analysis.scanned, curves.reference_series, pooled)
-    pixels = pixels.between(episode.start_s, episode.end_s)
-    return pixels.fit(episode, curves.settings, curves.fitted.narrowest_width_s(), silent, errors=False)[0]["status"]
+    width_s = curves.fitted.only([REFERENCE]).narrowest_width_s()
+
+    def fit() -> np.ndarray:
+        part = pixels.between(episode.start_s, episode.end_s)
+        return part.fit(episode, curves.settings, width_s, silent, errors=False)[0]["status"]
+
+    key = pooled, pixels.mask.tobytes(), episode, curves.settings.of(FitSettings), str(width_s)  # NaN equals nothing
+    return analysis.cached("reference", key, fit)
 
 
 def _perfused_fraction(status: np.ndarray) -> float:
