@@ -10,7 +10,7 @@ from ..errors import InputError
 
 
 def open_bundle(scene: Any, path: Path) -> None:
-    """Python unpacks it, since slicer-core's libarchive corrupts the heap on Windows Python under Wine."""
+    """Python unpacks it, since Slicer would change the working folder meanwhile, and tell no cause of a failure."""
     with tempfile.TemporaryDirectory() as folder:
         try:
             with zipfile.ZipFile(path, metadata_encoding="utf-8") as archive:

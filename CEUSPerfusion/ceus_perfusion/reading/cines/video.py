@@ -66,6 +66,7 @@ class VideoFrames(Frames):
         capture = cv2.VideoCapture(str(self._path.resolve()), cv2.CAP_FFMPEG)
         if not capture.isOpened():
             raise _undecodable(self._name)
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # as a player shows it, which OpenCV 4.11 leaves off
         return capture
 
     def _decoded(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
