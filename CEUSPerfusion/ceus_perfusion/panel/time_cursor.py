@@ -38,7 +38,7 @@ class TimeCursor(Listener):
         self._blank = _cover(plot, _("A region's curve appears here."))
         window = plot.renderWindow()
         for observed, event, handler in (
-            (window, "StartEvent", lambda: views.tidy_legend(charts.FIT)),  # Slicer makes the series anew at will
+            (window, "StartEvent", self._tidy_legend),  # Slicer makes the series anew at will
             (window, "EndEvent", self.on_frame),  # the axes are placed only as they are drawn
             (window.GetInteractor(), "LeftButtonPressEvent", self._on_press),
             (window.GetInteractor(), "LeftButtonReleaseEvent", self._on_release),
@@ -77,6 +77,11 @@ class TimeCursor(Listener):
             self._line.setGeometry(
                 round(x / scale), self._plot.height - round(top / scale), 1, round((top - bottom) / scale)
             )
+
+    def _tidy_legend(self) -> None:
+        study = self.session.study
+        shows_motion = study and views.chart_shown() is study.get(nodes.MOTION_CHART)  # whose similarity is at the top
+        views.tidy_legend(charts.FIT, at_top=not shows_motion)
 
     def _time_axis(self) -> tuple[tuple[float, float], tuple[float, float]]:
         """Its limits, and where they are in the view."""

@@ -21,7 +21,7 @@ _CINE_GROUP = 67
 _MAP_GROUP = 68
 _PROBE_ORIENTATION = "Probe"
 _LEGEND_OPACITY = 170  # of 255, so that a curve shows through the plot's legend
-_LEAST_TITLES_PX = 140  # the width of the table's first column
+_TITLES_SHARE = 0.37  # of the table's width, which its first column keeps
 _TABLE_TYPE = 0.9  # of the window's, so that an ROI and its reference both fit on a laptop
 
 
@@ -205,12 +205,14 @@ def fit_plot() -> None:
         plot.fitToContent()
 
 
-def tidy_legend(unlisted_ending: str) -> None:
+def tidy_legend(unlisted_ending: str, at_top: bool) -> None:
     """It lies over the curves, so it is kept short and pale."""
     if plot := plot_view():
         chart = plot.chart()
-        chart.GetLegend().GetBrush().SetOpacity(_LEGEND_OPACITY)
-        chart.GetLegend().GetPen().SetOpacity(0)
+        legend = chart.GetLegend()
+        legend.GetBrush().SetOpacity(_LEGEND_OPACITY)
+        legend.GetPen().SetOpacity(0)
+        legend.SetVerticalAlignment(legend.TOP if at_top else legend.CENTER)
         for series in map(chart.GetPlot, range(chart.GetNumberOfPlots())):
             series.SetLegendVisibility(not series.GetLabel().endswith(unlisted_ending))
 
@@ -240,5 +242,6 @@ def show_table(table: Any) -> None:
         view.resizeColumnsToContents()
         # The numbers matter more than the ends of long titles.
         excess_px = view.horizontalHeader().length() + view.verticalScrollBar().sizeHint.width() + 4 - view.width
-        if excess_px > 0 and view.columnWidth(0) > _LEAST_TITLES_PX:
-            view.setColumnWidth(0, max(view.columnWidth(0) - excess_px, _LEAST_TITLES_PX))
+        least_px = round(_TITLES_SHARE * view.width)
+        if excess_px > 0 and view.columnWidth(0) > least_px:
+            view.setColumnWidth(0, max(view.columnWidth(0) - excess_px, least_px))
