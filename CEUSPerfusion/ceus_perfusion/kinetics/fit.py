@@ -246,6 +246,8 @@ def _supported(
         markers[name] = np.where(np.logical_or.reduce(lacks) | np.isinf(values), np.nan, values)
         if name in answer.errors:
             errors[f"{name}_se"] = np.where(np.isnan(markers[name]), np.nan, answer.errors[name])
+    if "ttp_se" in errors:  # a peak that is held at the span's end does not move, and is not known for that
+        errors["ttp_se"] = np.where(errors["ttp_se"] > 0, errors["ttp_se"], np.nan)
     return markers | errors | {"status": status}
 
 

@@ -24,8 +24,10 @@ class Cells:
         if self.are_pixels:
             return picture
         present = np.isfinite(picture)
+        known = picture.copy()
+        known[~present] = 0
         with np.errstate(invalid="ignore"):
-            return self.total(np.where(present, picture, 0)) / self.total(present.astype(np.float32))
+            return self.total(known) / self.total(present.astype(np.float32))
 
     def total(self, picture: np.ndarray) -> np.ndarray:
         for axis, side in enumerate(self.sides):

@@ -25,8 +25,7 @@ class Detail(NamedTuple):
     """Of each cell, in the units of its height."""
 
     restored: np.ndarray
-    noise_variance: np.ndarray  # of the pooled height with that detail
-    lost_variance: np.ndarray  # of the detail that was not given back
+    error_variance: np.ndarray  # of the noise with that detail, and of the detail that was not given back
 
 
 def detail_in(erased: np.ndarray, pooling: Sequence[Any], height: np.ndarray, trust: np.ndarray) -> Detail:
@@ -66,7 +65,7 @@ def detail_in(erased: np.ndarray, pooling: Sequence[Any], height: np.ndarray, tr
         lost.append((1 - share) * np.sqrt(texture(variance - noise)))
     lost_variance = _OVERLAP * np.sum(lost, axis=0) ** 2 + (1 - _OVERLAP) * np.sum(np.square(lost), axis=0)
     noise_variance = averaged(_mean_square(state[:, 1:]), steps)
-    return Detail(state[:, 0], np.float32(slow) * noise_variance, lost_variance)
+    return Detail(state[:, 0], np.float32(slow) * noise_variance + lost_variance)
 
 
 def _blurs(height: np.ndarray, trust: np.ndarray) -> list[Any]:

@@ -23,9 +23,7 @@ class Heights(NamedTuple):
     gain: np.ndarray
     offset: np.ndarray
     detail: np.ndarray  # the height over the pooled height
-    # Standard errors, over the height:
-    noise: np.ndarray
-    blur: np.ndarray  # from the detail that stays erased, and from edges
+    error: np.ndarray  # over the height: from its noise, the detail that stays erased, and the blur of edges
 
 
 class _Reading(NamedTuple):
@@ -57,9 +55,8 @@ def heights_of(
     height = np.maximum(pooled + detail.restored, _LEAST_SHARE * pooled)
     gain = height / reading.far_height
     offset = reading.near_rest - gain * reading.far_rest
-    noise = np.sqrt(detail.noise_variance) / height
-    blur = np.sqrt(detail.lost_variance + _edge_variance(pooled.reshape(trust.shape)).ravel()) / height
-    each = gain, offset, height / pooled, noise, blur
+    variance = detail.error_variance + _edge_variance(pooled.reshape(trust.shape)).ravel()
+    each = gain, offset, height / pooled, np.sqrt(variance) / height
     return Heights(*(values.reshape(trust.shape) for values in each))
 
 

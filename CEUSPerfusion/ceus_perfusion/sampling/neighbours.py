@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from ..core.morphology import blurred
 
+_NEGLIGIBLE = 1e-4  # of a cell's own weight
+
 
 class Neighbours:
     """Each cell itself and those around it. Arrays are by cell, then neighbour.
@@ -54,7 +56,10 @@ class Neighbours:
         from scipy import sparse
 
         weights = np.where(self.exists, weights, 0).astype(np.float32)
+        weights[weights < _NEGLIGIBLE] = 0
         weights[:, self._own] = 1
         weights /= weights.sum(axis=1, keepdims=True)
-        starts = np.arange(0, weights.size + 1, weights.shape[1])
-        return sparse.csr_array((weights.ravel(), self.cells.ravel(), starts), shape=(len(weights), len(weights)))
+        starts = np.arange(0, weights.size + 1, weights.shape[1], dtype=np.int32)
+        matrix = sparse.csr_array((weights.ravel(), self.cells.flatten(), starts), shape=(len(weights), len(weights)))
+        matrix.eliminate_zeros()
+        return matrix

@@ -34,16 +34,14 @@ def allowing_for_pooling(markers: Mapping[str, np.ndarray], pooled: Pooled, cell
     # Pooling a map again shows half of the blur, as the detail at stake is halved already.
     blur = 2 * (averaged(shapes, [*averages.height, *averages.shape]) - shapes)
     blur = scales * np.sqrt(averaged(blur**2, averages.height))[places]
-    height_noise = np.minimum(pooled.heights.noise[cells], 1)
-    height_blur = np.minimum(pooled.heights.blur[cells], 1)
+    height_error = np.minimum(pooled.heights.error[cells], 1)
     for name, blurred in zip(names, np.nan_to_num(blur).T, strict=True):
         if f"{name}_se" not in markers:
             continue
-        # The fit's error, the shape's blur and the height's noise each hold the noise that pooling left.
+        # The fit's error and the shape's blur both hold the noise that pooling left.
         error = np.maximum(markers[f"{name}_se"], blurred)
         if _is_amplitude(name):
-            size = np.abs(changed[name])
-            error = np.hypot(np.maximum(error, size * height_noise), size * height_blur)
+            error = np.hypot(error, changed[name] * height_error)
         changed[f"{name}_se"] = error.astype(np.float32)
     return changed
 

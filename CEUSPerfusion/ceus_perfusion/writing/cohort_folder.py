@@ -1,6 +1,7 @@
 """The files of ``cohort``: its cases' rows joined into tables, and its report."""
 
 import csv
+import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -89,7 +90,11 @@ def _join_files(parts: list[Path], path: Path) -> None:
         writer.writeheader()
         for part in parts:
             with part.open(newline="", encoding="utf-8") as file:
-                writer.writerows(csv.DictReader(file))
+                header = next(csv.reader(file))
+                if header == list(writer.fieldnames):
+                    shutil.copyfileobj(file, joined)
+                else:
+                    writer.writerows(csv.DictReader(file, header))
 
 
 def _link(folder: Path | None, out: Path) -> str | None:
