@@ -5,6 +5,8 @@ autoregression on an uneven clock. The memory is estimated by restricted maximum
 1971, doi:10.1093/biomet/58.3.545), which allows for the part of the noise that a fit absorbs.
 """
 
+from typing import Any
+
 import numpy as np
 
 # The correlations of neighbouring samples that are tried: even steps in what they do to the variance of a mean.
@@ -108,11 +110,18 @@ def variance_shapes(shapes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.array([*options, np.ones_like(level)]) / np.sqrt(weights / weights.mean())
 
 
-def variance_evidence(residuals: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    """The log likelihood of each option for each curve, from differences, which a misfit hardly touches."""
-    expected = variances[..., 1:] + variances[..., :-1]
-    scale = np.mean(np.diff(residuals) ** 2 / expected, axis=-1)
-    return -0.5 * (expected.shape[-1] * np.log(scale + 1e-300) + np.log(expected).sum(axis=-1))
+def variance_evidence(residuals: np.ndarray, variances: np.ndarray, which: Any = ...) -> np.ndarray:
+    """The log likelihood of each option for each curve, from differences, which a misfit hardly touches.
+
+    ``which`` is each curve's row of the ``variances``, where curves share them.
+    """
+    squares = np.diff(residuals) ** 2
+    found = []
+    for option in variances:
+        expected = option[:, 1:] + option[:, :-1]
+        scale = np.vecdot(squares, (1 / expected)[which]) / squares.shape[1]
+        found.append(-0.5 * (squares.shape[1] * np.log(scale + 1e-300) + np.log(expected).sum(axis=1)[which]))
+    return np.array(found)
 
 
 def quiet_variance(squares: np.ndarray, before: np.ndarray, usual: np.ndarray) -> np.ndarray:

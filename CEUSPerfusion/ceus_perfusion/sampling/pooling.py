@@ -33,7 +33,7 @@ _CLEAN = 40.0  # where nine cells in ten exceed that ratio, nothing is pooled
 _BRIGHTEST_SPECK = 3.0  # times the usual power around it, that a cell counts with
 _CELLS_TO_JUDGE = 10_000
 _CELL_IN_GRAINS = 0.8
-_VALUES_PER_CHUNK = 2_000_000
+_VALUES_PER_CHUNK = 1_500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,10 +124,17 @@ def _pooled_by(
     averages: Averages, series: Series, outline: Outline, is_linear: bool, black: float | None, progress: Progress
 ) -> Pooled:
     cells = outline.cells
-    near = averaged(outline.curves, averages.height)
     steps = [*averages.height, *averages.shape]
     damping = _damping(outline.curves, averages) if is_linear else np.float32(1)
-    far = averaged(damping * outline.curves, steps) if is_linear else averaged(near, averages.shape)
+    near, far = np.empty((2, *outline.curves.shape), np.float32)
+
+    def pool_outline(bins: np.ndarray) -> None:
+        times = slice(bins[0], bins[-1] + 1)
+        measured = np.ascontiguousarray(outline.curves[:, times])
+        near[:, times] = pooled_near = averaged(measured, averages.height)
+        far[:, times] = averaged(damping * measured, steps) if is_linear else averaged(pooled_near, averages.shape)
+
+    in_threads(pool_outline, _chunks(*near.shape), threads_for(series.region.size))
     heights = heights_of(outline.curves, near, far, averages, outline.components.trust[..., 0], black)
     pooled = replace(_blank(series, cells), averages=averages, heights=heights)
 
@@ -143,9 +150,13 @@ def _pooled_by(
     if far.shape[1] == count:  # each bin of time is one sample
         store(pooled.rows, far)
     else:
-        chunks = np.array_split(pooled.rows, np.clip(count * len(far) // _VALUES_PER_CHUNK, 2, count))
-        in_threads(pool, chunks, threads_for(series.region.size), progress, "Pooling")
+        in_threads(pool, _chunks(len(far), count), threads_for(series.region.size), progress, "Pooling")
     return pooled
+
+
+def _chunks(cells: int, times: int) -> list[np.ndarray]:
+    """Of the times, few enough for the processor's cache."""
+    return np.array_split(np.arange(times), np.clip(cells * times // _VALUES_PER_CHUNK, 2, times))
 
 
 def _damping(powers: np.ndarray, averages: Averages) -> np.ndarray:

@@ -74,11 +74,15 @@ class BatchFitter:
         self._design = np.concatenate([basis, np.ones_like(basis[:, :1])], axis=1)
 
     def _shared(self, fitted: Fitted, sample: np.ndarray) -> Fitted:
-        which, coefficients, predicted = self._project(sample)
-        noise_variance = np.vecdot((sample - predicted) ** 2, self._per_square[which])
+        def projected(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            which, coefficients, predicted = self._project(curves)
+            return which, coefficients[:, 0], np.vecdot((curves - predicted) ** 2, self._per_square[which])
+
+        parts = [projected(sample[piece]) for piece in pieces(*sample.shape)]
+        which, amplitude, noise_variance = map(np.concatenate, zip(*parts, strict=True))
         count = len(self._design)
         members = np.bincount(which, minlength=count) + 1e-3
-        power = np.bincount(which, coefficients[:, 0] ** 2, count) + 1e-30
+        power = np.bincount(which, amplitude**2, count) + 1e-30
         pixel_sd = self._sd * np.sqrt(np.bincount(which, noise_variance, count) / power + 1e-10)[:, None]
         return shared(fitted, self._problem.times_s, self._estimator[:, :4], pixel_sd, self._carried, members)
 
@@ -220,7 +224,7 @@ class BatchFitter:
         options = noise.variance_shapes(self._design[:, 0], self._problem.weights)
         self._weigh(options[-1])
         which, _, predicted = self._project(sample)
-        votes = np.log(noise.chances(noise.variance_evidence(sample - predicted, options[:, which]), axis=0) + 1e-3)
+        votes = np.log(noise.chances(noise.variance_evidence(sample - predicted, options, which), axis=0) + 1e-3)
         # Each template's own pixels choose, and a few votes are like everyone's, for those that have none.
         by_template = np.array([np.bincount(which, each, len(self._design)) for each in votes])
         by_template += _COMMON_VOTES * votes.mean(axis=1, keepdims=True)
