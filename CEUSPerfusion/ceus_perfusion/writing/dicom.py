@@ -17,8 +17,8 @@ from ..core import Grid, Quantity
 from ..progress import Progress
 from ..reading.cine import Cine, Spacing
 from ..reading.cines.dicom_elements import functional_groups
+from .colour_scales import display_range
 from .folder import Staged
-from .pictures import display_range
 from .ucum import ucum_code
 
 _SCHEME = "99CEUSPERF"  # DICOM has no codes for most of these markers

@@ -8,7 +8,6 @@ import numpy as np
 from ..reading.cine import Spacing
 from .canvas import Canvas, Colour
 from .colour_scales import ColourScale
-from .colour_scales import display_range as display_range
 from .report import Key, Legend, Picture, colour_of
 
 REPORT_PX = 360  # a picture's longer side; three stand side by side on a page
