@@ -8,6 +8,7 @@ _BEFORE_CONTRAST = 0.1  # of the mean curve's range, above its lowest level
 _NEAR_PEAK = 0.3  # likewise, under its highest
 _WIDEST_ECHO = 9  # cells; a brighter area that is wider has no tissue nearby to stand in for it
 _STRETCHES = 3  # of time
+_STRONGEST = 30.0  # times that below; every cell keeps a little weight
 _HALF_TRUSTED = 0.1  # an echo of this share of the bright tissue's enhancement
 
 
@@ -32,7 +33,8 @@ def trust_in(by_time: np.ndarray, valid: np.ndarray) -> np.ndarray:
     # and as their speckle changes they would seem to enhance.
     stretches = [at_rest, *(each.mean(axis=0) for each in np.array_split(by_time, min(_STRETCHES, len(by_time))))]
     echo = np.min([_excess(picture, valid) for picture in stretches], axis=0)
-    return (1 / (1 + (echo / (_HALF_TRUSTED * bright + 1e-20)) ** 2)).clip(1e-3, 1).astype(np.float32)
+    strength = np.minimum(echo / (_HALF_TRUSTED * bright + 1e-20), _STRONGEST)
+    return (1 / (1 + strength**2)).astype(np.float32)
 
 
 def _excess(picture: np.ndarray, valid: np.ndarray) -> np.ndarray:

@@ -177,6 +177,6 @@ def _pixel_warnings(curves: RoiCurves, status: np.ndarray) -> list[str]:
         (Status.POOR_FIT, 0.2, "do not follow the model"),
         (Status.SHADOW, 0.01, "lie in a shadow, and have no values"),
     ):
-        if (share := np.mean(status == code)) > limit:
+        if (share := np.count_nonzero(status == code) / max(status.size, 1)) > limit:
             warnings.append(f"{share:.0%} of the pixels {words}.")
     return warnings
