@@ -76,7 +76,7 @@ class ContrastTracker:
             step = None
             if before is not None and self._times_s[frame] - self._times_s[frame - 1] <= LONGEST_STEP_S:
                 step = self._step(fits[-1], fine.scale.aligned(before, fits[-1].coefficients), texture)
-            guess = None if step is None else fits[-1].coefficients + self._ways @ step.value
+            guess: np.ndarray | None = None if step is None else fits[-1].coefficients + self._ways @ step.value
             fits.append(self._fit(frame, texture, guess, step))
             before = texture
         return fits[-len(frames) :]

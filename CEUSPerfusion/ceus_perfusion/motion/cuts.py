@@ -23,6 +23,7 @@ _SUDDEN = 3.5  # times the change just before it
 _STEADY_SHARE = 0.1  # of the levels' range
 _SD_PER_MAD = 1.4826
 _LEAD = 0.2  # a correlation, or a lead of one over another, that chance does not give
+_PLAIN = 0.5  # a pattern's correlation with its look
 _FOUND_ASIDE = 0.4  # a correlation that chance does not give at any shift
 _REACH = 0.2  # of the pane
 _QUICKEST_ARRIVAL_S = 0.4
@@ -92,7 +93,9 @@ def _endings(moments: Moments) -> list[_Cut]:
 
     # Column 1 is such a moment, column 0 the one before it, and the others follow it.
     around = np.minimum(lasts[:, np.newaxis] + np.arange(-1, lags[-1] + 2), count - 1)
-    shown = np.array([moments.patterns[near] @ look_before(last) for near, last in zip(around, lasts, strict=True)])
+    shown = np.array(
+        [moments.patterns[near] @ look_before(last) for near, last in zip(around, lasts.tolist(), strict=True)]
+    )
     correlations = shown / (np.linalg.norm(moments.patterns, axis=1)[around] + 1e-3)
 
     cuts = []
@@ -102,9 +105,10 @@ def _endings(moments: Moments) -> list[_Cut]:
         found = _stands_out(falls, lag) & (np.abs(moments.times_s[firsts] - moments.times_s[lasts]) <= _LONGEST_FRAME_S)
         # A lower gain weakens the pattern and keeps its correlation. A new pattern on top does the reverse.
         found &= _is_lost(shown, lag) & _is_lost(correlations, lag) & (correlations[:, 1] > _LEAD)
-        if lag > 1:  # the wash-in may be as quick as a probe that slides
-            found &= _is_steady(moments.levels, lasts - max(lag, linger), lasts)
-            found &= _is_steady(moments.levels, firsts, firsts + max(lag, linger))
+        # The wash-in may be as quick as a probe that slides, and may drown a faint pattern at once.
+        is_steady = _is_steady(moments.levels, lasts - max(lag, linger), lasts)
+        is_steady &= _is_steady(moments.levels, firsts, firsts + max(lag, linger))
+        found &= is_steady | ((lag == 1) & (correlations[:, 1] > _PLAIN))
         for row in sorted(np.flatnonzero(found), key=lambda row: -falls[row]):
             # Where a fading pattern is no longer followed, it only jumps aside.
             aside = _best_aside(look_before(lasts[row]), moments.patterns[firsts[row]], moments.shape)

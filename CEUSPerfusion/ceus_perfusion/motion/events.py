@@ -1,5 +1,6 @@
 """What happened during an exam besides the bolus: each event is undone, cut off, or marked."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,7 +10,8 @@ from ..core.runs import runs
 from .following import Motion
 from .injections import second_injection_s
 from .quality import LONGEST_EXCURSION_S, appears
-from .steps import SMALLEST_STEP_GREY, Gain, Step, find_steps, measure_gain
+from .steps import SMALLEST_STEP_GREY, Gain, Step, find_steps, measure_gain, steadiest_levels
+from .transforms import resample_reduced
 from .zoom import is_zoomed
 
 _FEWEST_FRAMES = 8  # to find anything in, or to leave after a cut
@@ -23,6 +25,8 @@ _LEAST_UNEVEN_GREY = 5.0
 _LEAST_SLOW_GREY = 5.0  # bubbles that linger make smaller steps over a second, by chance
 _QUICKEST_ARRIVAL_S = 0.4
 _SETTLING_S = 1.0  # so brief an end of a clip is left out, and is no event
+_SAMPLE_S = 0.5  # a second injection is looked for in frames this far apart,
+_FEWEST_SAMPLES = 100  # or closer in a short cine
 _PEAK_S = 2.0  # over which levels are averaged to find the peak
 _NOT_COMPARABLE = "The markers are not those of an undisturbed exam."
 
@@ -110,23 +114,47 @@ class Timeline:
 
     # Steps in brightness
 
+    def _measured_steps(self, frames: np.ndarray, valid: np.ndarray) -> dict[Step, Gain | None]:
+        """The steps among these frames, each with the gain that it amounts to, if it does."""
+        survey = self._motion.survey
+        times_s = self._times_s[frames]
+
+        def pixels_of(sample: int) -> np.ndarray:
+            return self._motion.contrast[frames[sample]][valid]
+
+        gains: dict[Step, Gain | None] = {}
+
+        def new_steps(levels: np.ndarray) -> Iterator[Step]:
+            for step in find_steps(levels, times_s):
+                is_at_a_flash = self._motion.flash[frames[max(step.before - 1, 0)] : frames[step.after] + 1].any()
+                if not is_at_a_flash and not any(step.overlaps(other) for other in gains):
+                    yield step
+
+        for step in new_steps(self._recorded_levels[frames]):
+            gain = measure_gain(step, times_s, pixels_of)
+            if self._is_an_event(step, gain, frames):
+                gains[step] = gain
+        # The wash-in and the breathing hide small and slow changes of gain in the mean.
+        for picture in (self._cells[frames], survey.spots[frames][:, valid.take(survey.spot_places)]):
+            for step in new_steps(steadiest_levels(picture, times_s)):
+                gain = measure_gain(step, times_s, pixels_of)
+                if gain is not None and self._is_an_event(step, gain, frames):
+                    gains[step] = gain
+        # A flash that the scanner does not show may have only a small lesion to empty.
+        enhancement = self._motion.levels[frames] - self._motion.levels[frames].min()
+        for step in new_steps(enhancement):
+            if step.after == step.before + 1 and enhancement[step.after] < enhancement[step.before] / 2:
+                gains[step] = None
+        return gains
+
     def _find_steps(self) -> None:
         frames = self._frames
         times_s = self._times_s[frames]
         valid = self._motion.acquisition.valid
         if not self._motion.shadows.is_empty:
             valid = valid & ~self._motion.shadows.enlarged(self._motion.shadows.ever)
-
-        def pixels_of(sample: int) -> np.ndarray:
-            return self._motion.contrast[frames[sample]][valid]
-
-        steps = []
-        for step in find_steps(self._recorded_levels[frames], times_s):
-            is_at_a_flash = self._motion.flash[frames[max(step.before - 1, 0)] : frames[step.after] + 1].any()
-            if not is_at_a_flash:
-                steps.append(step)
-        gains = {step: measure_gain(step, times_s, pixels_of) for step in steps}
-        steps = [step for step in steps if self._is_an_event(step, gains[step], frames)]
+        gains = self._measured_steps(frames, valid)
+        steps = sorted(gains)
         for away, back in pairwise(list(steps)):
             is_brief = times_s[back.after] - times_s[away.before] < LONGEST_EXCURSION_S
             if away in steps and is_brief and away.size * back.size < 0 and None in (gains[away], gains[back]):
@@ -221,11 +249,24 @@ class Timeline:
         # After any other event that is left in, a second rise proves nothing.
         if any(event.kind in ("flash", "gain") and not event.is_harmless for event in self.events):
             return
-        cells = self._cells[frames].astype(np.int16) - np.rint(self.gains[frames, np.newaxis]).astype(np.int16)
-        time_s = second_injection_s(cells, self._times_s[frames])
+        frames = frames[:: max(min(int(_SAMPLE_S / self._motion.survey.frame_s), len(frames) // _FEWEST_SAMPLES), 1)]
+        cells = self._tissue_cells(frames) - self.gains[frames, np.newaxis].astype(np.float32)
+        time_s = second_injection_s(cells, self._times_s[frames]) if cells.size else None
         if time_s is not None:
             frame = int(np.searchsorted(self._times_s, time_s))
             self._add("injection", frame, "a second injection arrived", self._cut(frame))
+
+    def _tissue_cells(self, frames: np.ndarray) -> np.ndarray:
+        """These frames by the thumbnails' cells, which move with the tissue here. Those that it leaves are left out."""
+        motion = self._motion
+        unseen = np.where(motion.survey.thumbnail_valid & ~motion.shadows.ever, np.float32(0), np.float32(np.nan))
+        pictures = (motion.survey.thumbnails[-1][frame] + unseen for frame in frames)
+        aligned = [
+            resample_reduced(motion.transforms[frame], picture, motion.survey.thumbnail_step_px, np.nan).ravel()
+            for frame, picture in zip(frames, pictures, strict=True)
+        ]
+        cells = np.array(aligned)
+        return cells[:, np.isfinite(cells).all(axis=0)]
 
     # Shared
 

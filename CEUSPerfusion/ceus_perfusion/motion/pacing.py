@@ -84,14 +84,14 @@ def _interpolated(survey: Survey, anchors: range, found: Sequence[FrameRegistrat
     times_s = survey.acquisition.times_s
     shares = np.arange(1, anchors.step) / anchors.step
     cubic = np.vander(shares, 4) @ np.linalg.inv(np.vander([-1, 0, 1, 2]))
-    frames = {}
+    frames: dict[int, FrameRegistration] = {}
     for place in range(1, len(anchors) - 2):
         start, stop = anchors[place], anchors[place + 1]
         around = slice(place - 1, place + 3)
         is_unbroken = times_s[stop] - times_s[start] < 2 * _ANCHOR_S and not stands_out[start:stop].any()
         if is_unbroken and is_smooth[around].all():
             similarities = np.interp(shares, [0, 1], similarity[place : place + 2])
-            between = map(FrameRegistration, cubic @ parameters[around], similarities.tolist())
+            between = [FrameRegistration(*each) for each in zip(cubic @ parameters[around], similarities, strict=True)]
             frames.update(zip(range(start + 1, stop), between, strict=True))
     return frames
 

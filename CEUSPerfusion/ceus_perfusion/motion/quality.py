@@ -19,6 +19,7 @@ _UNRELATED = 0.35  # frames of another plane correlate below this
 _ALIKE = 0.45  # and contrast frames of one plane above this, if the tissue has a pattern
 _NO_PATTERN = 0.25
 _BEST_QUANTILE = 0.95  # of the similarities is that of the reference frame's view, however little of the cine has it
+_BLANK = 0.3  # of B-mode's usual brightness, as when the probe has lost its contact
 _EDGE_S = 2.0  # on either side of a change, to judge how abrupt it is
 _INSTANT_S = 0.6  # even a lesion that turns as bright as its surroundings takes longer to vanish
 _LEAST_FALL = 0.2  # of the similarity, at such a change
@@ -54,7 +55,9 @@ def judge_frames(
 
     similarity = tracking.similarity[judged]
     if tracking.by_b_mode:
-        astray[judged] = _unlike_in_b_mode(similarity, times_s)
+        brightness = survey.thumbnails[0][judged].reshape(len(judged), -1).mean(axis=1)
+        is_blank = brightness < _BLANK * np.quantile(brightness, _BEST_QUANTILE)
+        astray[judged] = _unlike_in_b_mode(similarity, times_s) | is_blank
     else:
         last_flash_s = np.maximum.accumulate(np.where(flash, acquisition.times_s, -np.inf))[judged]
         is_refilling = times_s - last_flash_s < LONGEST_EXCURSION_S

@@ -14,12 +14,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 SMALLEST_STEP_GREY = 2.5
 _STANDS_OUT = 5.0  # times the changes before and after it, once their trend is taken out
 _NEIGHBOURS = 3  # such changes on either side
-_LONGEST_FRAME_S = 1.1  # over a longer gap, anything may happen
+_LONGEST_FRAME_S = 2.5  # over a longer gap, anything may happen
 _TURN_S = (0.5, 1.0, 2.0)  # how long a knob may take
 _FITS = ((1.5, 4), (4.0, 8))  # seconds on either side of a step, and frames at least, to carry the trend across it
 _MOST_FIT_FRAMES = 24
 _LONGEST_GAP_S = 4.0  # that a trend is carried across
 _BANDS = 16
+_STEADY_BANDS = 8
+_RIDGE = 0.01  # of the variance in which the bands differ
+_LEAST_VARIANCE = 0.02  # in squared grey levels
 _CLIPPED_SHARE = 0.1  # of a band's pixels at black or white makes it useless
 _ROUNDING_GREY = 0.05
 _TOLERANCE_GREY = 0.7  # between the bands: 4% of the echo power at 60 dB
@@ -30,6 +33,9 @@ class Step(NamedTuple):
     before: int  # the last sample before it
     after: int  # the first one after it
     size: float  # in grey levels
+
+    def overlaps(self, other: "Step") -> bool:
+        return self.after > other.before and self.before < other.after
 
 
 class Gain(NamedTuple):
@@ -43,7 +49,7 @@ def find_steps(levels: np.ndarray, times_s: np.ndarray) -> list[Step]:
     steps: list[Step] = []
     for lag in sorted({1, *(max(round(turn_s / frame_s), 1) for turn_s in _TURN_S)}):
         for step in _steps_over(levels, times_s, lag):
-            if all(step.after <= other.before or step.before >= other.after for other in steps):
+            if not any(step.overlaps(other) for other in steps):
                 steps.append(step)
     return sorted(steps)
 
@@ -67,12 +73,35 @@ def _steps_over(levels: np.ndarray, times_s: np.ndarray, lag: int) -> list[Step]
     trend = np.nanmedian(neighbours[candidates], axis=1)
     sizes = (rates[candidates] - trend) * durations_s[candidates]
     wobble = np.sqrt(np.nanmean((neighbours[candidates] - trend[:, np.newaxis]) ** 2, axis=1))
-    least = np.maximum(
-        _STANDS_OUT * np.maximum(wobble, np.median(wobble)) * durations_s[candidates], SMALLEST_STEP_GREY
-    )
+    # Across a dropped frame, noise grows as in a random walk.
+    spans_s = np.sqrt(durations_s[candidates] * np.median(durations_s))
+    least = np.maximum(_STANDS_OUT * np.maximum(wobble, np.median(wobble)) * spans_s, SMALLEST_STEP_GREY)
     found = np.flatnonzero(np.abs(sizes) > least)
     found = found[np.argsort(-np.abs(sizes[found]))]
     return [Step(int(candidates[each]), int(candidates[each]) + lag, float(sizes[each])) for each in found]
+
+
+def steadiest_levels(picture: np.ndarray, times_s: np.ndarray) -> np.ndarray:
+    """A level for each frame that follows the gain in full, and the bolus and the breathing as little as can be.
+
+    It is a weighted sum of bands of brightness. The weights add up to 1, and make its changes the least (Capon's
+    minimum-variance filter), so they favour what does not enhance. ``picture`` is frames by places in the pane.
+    """
+    bands = np.array_split(np.sort(picture, axis=1, kind="stable"), _STEADY_BANDS, axis=1)
+    means = [band.mean(axis=1) for band in bands if band.size and _is_unclipped(band)]
+    if not means:
+        return np.zeros(len(picture))
+    changes = np.diff(means, axis=1)[:, np.diff(times_s) <= _LONGEST_FRAME_S]
+    covariance = changes @ changes.T / max(changes.shape[1], 1)
+    # Without a ridge, a short cine's weights would fit its noise.
+    ridge = _RIDGE * (covariance.diagonal().mean() - covariance.mean()) + _LEAST_VARIANCE
+    weights = np.linalg.solve(covariance + ridge * np.eye(len(means)), np.ones(len(means)))
+    return weights @ means / weights.sum()
+
+
+def _is_unclipped(band: np.ndarray) -> bool:
+    medians = band[:, band.shape[1] // 2]
+    return bool(medians.min() > 0 and medians.max() < 255)
 
 
 def measure_gain(step: Step, times_s: np.ndarray, pixels_of: Callable[[int], np.ndarray]) -> Gain | None:

@@ -11,6 +11,7 @@ from ..threads import in_threads
 from .images import as_plane, halved, halvings
 
 _FRAMES_PER_TASK = 60  # fixed, so that no result depends on the number of threads
+_SPOTS = 4096  # pixels, at most
 _THUMBNAIL_PX = 64  # the longest side, at most
 
 
@@ -23,6 +24,8 @@ class Survey:
     valid: list[np.ndarray]
     changes: np.ndarray  # how much each frame differs from the one before
     totals: np.ndarray  # of each frame's contrast levels
+    spot_places: np.ndarray  # some of the contrast pane's pixels, as flat indices
+    spots: np.ndarray  # their levels in every frame
     thumbnails: list[np.ndarray]  # of every frame, as uint8
     thumbnail_valid: np.ndarray  # the cells that show tissue in all panes
     thumbnail_step_px: int
@@ -63,6 +66,9 @@ def survey_of(acquisition: Acquisition, progress: Progress) -> Survey:
     stored = [StoredSeries(count, shape, np.uint8) for _ in valid]
     changes = np.zeros(count)
     totals = np.zeros(count)
+    tissue = np.flatnonzero(acquisition.valid)
+    places = tissue[:: len(tissue) // _SPOTS + 1]
+    spots = np.zeros((count, len(places)), np.uint8)
     level = halvings(shape, _THUMBNAIL_PX)
     coverages = [halved(mask, level) / 255 for mask in bit_masks]
     # Dividing by the coverage keeps blanked pixels from darkening their cell.
@@ -78,6 +84,7 @@ def survey_of(acquisition: Acquisition, progress: Progress) -> Survey:
                 series[index] = pane
                 small[index] = np.minimum(halved(pane, level) * gain + 0.5, 255)
             totals[index] = cv2.sumElems(as_plane(panes[-1]))[0]
+            spots[index] = panes[-1].take(places)
             if before is not None:
                 changes[index] = _difference(panes, before)
             before = panes
@@ -86,7 +93,8 @@ def survey_of(acquisition: Acquisition, progress: Progress) -> Survey:
     in_threads(store, tasks, None, progress, "Reading the frames")
     for first, *_ in tasks[1:]:  # the frame before it was another thread's
         changes[first] = _difference([pane[first] for pane in stored], [pane[first - 1] for pane in stored])
-    return Survey(acquisition, stored, valid, changes, totals, thumbnails, np.min(coverages, axis=0) > 0.3, 2**level)
+    shows_tissue = np.min(coverages, axis=0) > 0.3
+    return Survey(acquisition, stored, valid, changes, totals, places, spots, thumbnails, shows_tissue, 2**level)
 
 
 def _difference(panes: list[np.ndarray], others: list[np.ndarray]) -> float:

@@ -35,16 +35,17 @@ def inverse(transform: Transform) -> Transform:
     return Displacement(lattice, back_px)
 
 
-def resample_reduced(transform: Transform, image: np.ndarray, step_px: int) -> np.ndarray:
+def resample_reduced(transform: Transform, image: np.ndarray, step_px: int, outside: float = 0.0) -> np.ndarray:
     """A frame's reduced image, whose pixels lie ``step_px`` apart, laid on the reference frame's."""
     whole = Region.whole(image.shape)
     if isinstance(transform, Affine):
         matrix = transform.matrix.copy()
         matrix[:-1, -1] /= step_px
-        return Affine(matrix).resample(image, whole)
+        return Affine(matrix).resample(image, whole, outside)
     assert isinstance(transform, Displacement)
     moved_nodes = np.moveaxis(transform.lattice.nodes + transform.shifts_px, -1, 0) / step_px
-    return sample_at(image, along_axes(transform.lattice.weights(whole, step_px), moved_nodes.astype(np.float32)))
+    positions = along_axes(transform.lattice.weights(whole, step_px), moved_nodes.astype(np.float32))
+    return sample_at(image, positions, outside)
 
 
 def apply_each(transforms: Sequence[Transform], points: np.ndarray) -> np.ndarray:
