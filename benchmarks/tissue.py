@@ -4,18 +4,19 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 import ceus_perfusion as ceus
-from ceus_perfusion.simulation import BubblePhantom, Scanner, mouse_phantom
+from ceus_perfusion.simulation import Bolus, BubblePhantom, Scanner, mouse_phantom
 
 USUAL = {"frames": 640, "fps": 8}
 CINES = {
-    "3 per mm2, 0.13 mm": BubblePhantom(**USUAL, shape=(296, 296), spacing_mm=0.13, seed=21),
-    "3 per mm2, 0.25 mm": BubblePhantom(**USUAL, shape=(152, 152), spacing_mm=0.25, seed=22),
-    "1.5 per mm2, 0.15 mm": BubblePhantom(**USUAL, lesion_per_mm2=1.5, tissue_per_mm2=0.33, seed=23),
-    "6 per mm2, 0.15 mm": BubblePhantom(**USUAL, lesion_per_mm2=6, tissue_per_mm2=1.3, seed=24),
-    "benign, 0.15 mm": BubblePhantom(**USUAL, malignant=False, seed=25),
-    "mouse": mouse_phantom(seed=26),
+    "3 per mm2, 0.13 mm": BubblePhantom(**USUAL, shape=(296, 296), spacing_mm=0.13, seed=51),
+    "3 per mm2, 0.25 mm": BubblePhantom(**USUAL, shape=(152, 152), spacing_mm=0.25, seed=52),
+    "1.5 per mm2, 0.15 mm": BubblePhantom(**USUAL, lesion_per_mm2=1.5, tissue_per_mm2=0.33, seed=53),
+    "6 per mm2, 0.15 mm": BubblePhantom(**USUAL, lesion_per_mm2=6, tissue_per_mm2=1.3, seed=54),
+    "benign, 0.15 mm": BubblePhantom(**USUAL, malignant=False, seed=55),
+    "mouse": mouse_phantom(seed=56),
 }
 AMPLITUDES = ("peak", "auc", "wash_in")
 
@@ -43,7 +44,22 @@ def covered(maps, truth, masks):
     return {name: f"{each[perfused].mean():.0%}" for name, each in within.items()}
 
 
+def mottled(size_px, contrast, noise_sd):
+    """A still cine in white noise, whose heights vary smoothly by ``contrast``."""
+    random = np.random.default_rng(2)
+    mottle = ndimage.gaussian_filter(random.standard_normal((128, 128)), size_px)
+    heights = 60 * np.exp(contrast * mottle / mottle.std())
+    times_s = np.arange(60.0)
+    clean = 60 + heights * Bolus(arrival_s=9, rise_s=8)(times_s)[:, None, None]
+    frames = np.rint(random.normal(clean, noise_sd)).clip(0, 255).astype(np.uint8)
+    maps = ceus.perfusion_maps(ceus.cine_from_array(frames, times_s, contrast_pane="whole"), motion="none").maps
+    wrong = np.abs(maps["peak"] - heights)
+    return f"peak {np.nanmedian(wrong / heights):.1%} off, covered {np.mean(wrong <= 1.96 * maps['peak_se']):.0%}"
+
+
 if __name__ == "__main__":
+    for mottle in ((2, 0.3, 12), (3, 0.15, 20)):
+        print("mottle", mottle, mottled(*mottle))
     for title, phantom in CINES.items():
         with tempfile.TemporaryDirectory() as folder:
             cine = ceus.read_cine(Scanner(phantom).write_dicom(Path(folder) / "cine.dcm"))
