@@ -51,6 +51,7 @@ def linear_scale_and_error_bars():
     linear = Scanner(Phantom(dynamic_range=50, seed=13), tinted=True)
     for scanner, settings in (
         (linear, {"dynamic_range": 50, "model": "lognormal", "smooth": 0}),
+        (linear, {"dynamic_range": 50}),
         (Scanner(Phantom(seed=14)), {}),
     ):
         maps, truth, core = analysed(scanner, **settings)

@@ -11,12 +11,12 @@ from ceus_perfusion.simulation import Bolus, BubblePhantom, Scanner, mouse_phant
 
 USUAL = {"frames": 640, "fps": 8}
 CINES = {
-    "3 per mm2, 0.13 mm": BubblePhantom(**USUAL, shape=(296, 296), spacing_mm=0.13, seed=51),
-    "3 per mm2, 0.25 mm": BubblePhantom(**USUAL, shape=(152, 152), spacing_mm=0.25, seed=52),
-    "1.5 per mm2, 0.15 mm": BubblePhantom(**USUAL, lesion_per_mm2=1.5, tissue_per_mm2=0.33, seed=53),
-    "6 per mm2, 0.15 mm": BubblePhantom(**USUAL, lesion_per_mm2=6, tissue_per_mm2=1.3, seed=54),
-    "benign, 0.15 mm": BubblePhantom(**USUAL, malignant=False, seed=55),
-    "mouse": mouse_phantom(seed=56),
+    "3 per mm2, 0.13 mm": BubblePhantom(**USUAL, shape=(296, 296), spacing_mm=0.13, seed=61),
+    "3 per mm2, 0.25 mm": BubblePhantom(**USUAL, shape=(152, 152), spacing_mm=0.25, seed=62),
+    "1.5 per mm2, 0.15 mm": BubblePhantom(**USUAL, lesion_per_mm2=1.5, tissue_per_mm2=0.33, seed=63),
+    "6 per mm2, 0.15 mm": BubblePhantom(**USUAL, lesion_per_mm2=6, tissue_per_mm2=1.3, seed=64),
+    "benign, 0.15 mm": BubblePhantom(**USUAL, malignant=False, seed=65),
+    "mouse": mouse_phantom(seed=66),
 }
 AMPLITUDES = ("peak", "auc", "wash_in")
 

@@ -18,6 +18,7 @@ from .neighbours import Neighbours
 
 # A curve's signal over its noise, beyond which it is not pooled.
 _QUIET_HEIGHT = 55.0
+_QUIET_POWER = 75.0  # the height's, for echo power, which is noisier than the root that is judged
 _QUIET_SHAPE = 70.0
 FAINTEST = 0.15  # of the bright tissue's signal; no cell is pooled for the sake of less
 # In steps. The short strides at the end smooth the seams that the long ones leave.
@@ -60,7 +61,12 @@ def averaged(values: np.ndarray, averages: Sequence[Any]) -> np.ndarray:
 
 
 def adaptive_averages(
-    components: Components, valid: np.ndarray, cell_px: Sequence[int], step_px: np.ndarray, mottle: float
+    components: Components,
+    valid: np.ndarray,
+    cell_px: Sequence[int],
+    step_px: np.ndarray,
+    mottle: float,
+    is_linear: bool,
 ) -> Averages:
     """Strides count in ``step_px``, which the cells' sides were rounded from: no map should depend on that rounding."""
     steps_px = step_px[np.greater(valid.shape, 1)]
@@ -89,7 +95,7 @@ def adaptive_averages(
     needs = []
     by_stride: dict[int, np.ndarray] = {}
     for stride in height_strides:
-        needs.append(need(guide, stride, _QUIET_HEIGHT, by_stride))
+        needs.append(need(guide, stride, _QUIET_POWER if is_linear else _QUIET_HEIGHT, by_stride))
         guide = guide.averaged(_by_curve(around(stride), guide, needs[-1], _TOLERANCE, leniency))
 
     # The second starts again from the cells as they were measured, and knows the edges from its first step.

@@ -102,7 +102,7 @@ def pool_adaptively(series: Series, is_linear: bool, progress: Progress, black: 
         return _as_measured(series, progress)
     sides = outline.cells.sides
     step_px = np.clip(step_px, np.subtract(sides, 0.5), np.add(sides, 0.5))
-    averages = adaptive_averages(outline.components, outline.valid, sides, step_px, outline.mottle)
+    averages = adaptive_averages(outline.components, outline.valid, sides, step_px, outline.mottle, is_linear)
     return _pooled_by(averages, series, outline, is_linear, black, progress)
 
 
