@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+import cv2
 import numpy as np
 
 from ..core.runs import runs
 from .following import Motion
+from .images import as_plane
 from .injections import second_injection_s
 from .quality import LONGEST_EXCURSION_S, appears
 from .steps import SMALLEST_STEP_GREY, Gain, Step, find_steps, measure_gain, steadiest_levels
@@ -25,7 +27,7 @@ _LEAST_UNEVEN_GREY = 5.0
 _LEAST_SLOW_GREY = 5.0  # bubbles that linger make smaller steps over a second, by chance
 _QUICKEST_ARRIVAL_S = 0.4
 _SETTLING_S = 1.0  # so brief an end of a clip is left out, and is no event
-_SAMPLE_S = 0.5  # a second injection is looked for in frames this far apart,
+_SAMPLE_S = 1.0  # a second injection is looked for in frames this far apart,
 _FEWEST_SAMPLES = 100  # or closer in a short cine
 _PEAK_S = 2.0  # over which levels are averaged to find the peak
 _NOT_COMPARABLE = "The markers are not those of an undisturbed exam."
@@ -58,7 +60,7 @@ class Timeline:
         cells = motion.survey.thumbnail_valid & ~motion.shadows.ever
         if len(np.unique(self._times_s[usable])) < _FEWEST_FRAMES or not cells.any():
             return
-        self._cells = motion.survey.thumbnails[-1][:, cells]
+        self._cells = motion.survey.thumbnails[-1].reshape(len(usable), -1).compress(cells.ravel(), axis=1)
         self._recorded_levels = self._cells.mean(axis=1)
 
         self._find_views(in_span)
@@ -119,31 +121,34 @@ class Timeline:
         survey = self._motion.survey
         times_s = self._times_s[frames]
 
-        def pixels_of(sample: int) -> np.ndarray:
-            return self._motion.contrast[frames[sample]][valid]
+        mask = as_plane(valid.astype(np.uint8))
+
+        def histogram_of(sample: int) -> np.ndarray:
+            return cv2.calcHist([as_plane(self._motion.contrast[frames[sample]])], [0], mask, [256], [0, 256]).ravel()
 
         gains: dict[Step, Gain | None] = {}
 
-        def new_steps(levels: np.ndarray) -> Iterator[Step]:
-            for step in find_steps(levels, times_s):
+        def new_steps(levels: np.ndarray, may_be_slow: bool = False) -> Iterator[Step]:
+            for step in find_steps(levels, times_s, may_be_slow):
                 is_at_a_flash = self._motion.flash[frames[max(step.before - 1, 0)] : frames[step.after] + 1].any()
                 if not is_at_a_flash and not any(step.overlaps(other) for other in gains):
                     yield step
 
-        for step in new_steps(self._recorded_levels[frames]):
-            gain = measure_gain(step, times_s, pixels_of)
+        for step in new_steps(self._recorded_levels[frames], may_be_slow=True):
+            gain = measure_gain(step, times_s, histogram_of)
             if self._is_an_event(step, gain, frames):
                 gains[step] = gain
-        # The wash-in and the breathing hide small and slow changes of gain in the mean.
-        for picture in (self._cells[frames], survey.spots[frames][:, valid.take(survey.spot_places)]):
-            for step in new_steps(steadiest_levels(picture, times_s)):
-                gain = measure_gain(step, times_s, pixels_of)
-                if gain is not None and self._is_an_event(step, gain, frames):
+        # The wash-in and the breathing hide small changes of gain in the mean.
+        for picture in (self._cells, survey.spots.compress(valid.take(survey.spot_places), axis=1)):
+            for step in new_steps(steadiest_levels(picture, frames, times_s)):
+                gain = measure_gain(step, times_s, histogram_of)
+                is_confirmed = gain is not None and abs(gain.grey - step.size) < abs(step.size) / 2
+                if is_confirmed and self._is_an_event(step, gain, frames):
                     gains[step] = gain
         # A flash that the scanner does not show may have only a small lesion to empty.
         enhancement = self._motion.levels[frames] - self._motion.levels[frames].min()
         for step in new_steps(enhancement):
-            if step.after == step.before + 1 and enhancement[step.after] < enhancement[step.before] / 2:
+            if enhancement[step.after] < enhancement[step.before] / 2:
                 gains[step] = None
         return gains
 
@@ -250,7 +255,8 @@ class Timeline:
         if any(event.kind in ("flash", "gain") and not event.is_harmless for event in self.events):
             return
         frames = frames[:: max(min(int(_SAMPLE_S / self._motion.survey.frame_s), len(frames) // _FEWEST_SAMPLES), 1)]
-        cells = self._tissue_cells(frames) - self.gains[frames, np.newaxis].astype(np.float32)
+        cells = self._tissue_cells(frames)
+        cells -= self.gains[frames, np.newaxis]
         time_s = second_injection_s(cells, self._times_s[frames]) if cells.size else None
         if time_s is not None:
             frame = int(np.searchsorted(self._times_s, time_s))
@@ -260,13 +266,13 @@ class Timeline:
         """These frames by the thumbnails' cells, which move with the tissue here. Those that it leaves are left out."""
         motion = self._motion
         unseen = np.where(motion.survey.thumbnail_valid & ~motion.shadows.ever, np.float32(0), np.float32(np.nan))
-        pictures = (motion.survey.thumbnails[-1][frame] + unseen for frame in frames)
-        aligned = [
-            resample_reduced(motion.transforms[frame], picture, motion.survey.thumbnail_step_px, np.nan).ravel()
-            for frame, picture in zip(frames, pictures, strict=True)
-        ]
-        cells = np.array(aligned)
-        return cells[:, np.isfinite(cells).all(axis=0)]
+        cells = np.empty((len(frames), unseen.size), np.float32)
+        for row, frame in zip(cells, frames, strict=True):
+            picture = motion.survey.thumbnails[-1][frame] + unseen
+            row[:] = resample_reduced(
+                motion.transforms[frame], picture, motion.survey.thumbnail_step_px, np.nan
+            ).ravel()
+        return cells.compress(np.isfinite(cells.sum(axis=0)), axis=1)
 
     # Shared
 

@@ -21,6 +21,7 @@ _MOST_FIT_FRAMES = 24
 _LONGEST_GAP_S = 4.0  # that a trend is carried across
 _BANDS = 16
 _STEADY_BANDS = 8
+_FRAMES_AT_ONCE = 500  # bounds the memory
 _RIDGE = 0.01  # of the variance in which the bands differ
 _LEAST_VARIANCE = 0.02  # in squared grey levels
 _CLIPPED_SHARE = 0.1  # of a band's pixels at black or white makes it useless
@@ -43,11 +44,11 @@ class Gain(NamedTuple):
     standard_error: float
 
 
-def find_steps(levels: np.ndarray, times_s: np.ndarray) -> list[Step]:
+def find_steps(levels: np.ndarray, times_s: np.ndarray, may_be_slow: bool) -> list[Step]:
     """In order of time. A step over several frames is found only if no single frame makes one."""
     frame_s = max(float(np.median(np.diff(times_s))), 1e-3)
     steps: list[Step] = []
-    for lag in sorted({1, *(max(round(turn_s / frame_s), 1) for turn_s in _TURN_S)}):
+    for lag in sorted({1, *(max(round(turn_s / frame_s), 1) for turn_s in _TURN_S if may_be_slow)}):
         for step in _steps_over(levels, times_s, lag):
             if not any(step.overlaps(other) for other in steps):
                 steps.append(step)
@@ -70,7 +71,7 @@ def _steps_over(levels: np.ndarray, times_s: np.ndarray, lag: int) -> list[Step]
     candidates = np.flatnonzero(np.isfinite(rates) & (np.isfinite(neighbours).sum(axis=1) >= fewest))
     if not len(candidates):
         return []
-    trend = np.nanmedian(neighbours[candidates], axis=1)
+    trend = _medians(neighbours[candidates])
     sizes = (rates[candidates] - trend) * durations_s[candidates]
     wobble = np.sqrt(np.nanmean((neighbours[candidates] - trend[:, np.newaxis]) ** 2, axis=1))
     # Across a dropped frame, noise grows as in a random walk.
@@ -81,16 +82,32 @@ def _steps_over(levels: np.ndarray, times_s: np.ndarray, lag: int) -> list[Step]
     return [Step(int(candidates[each]), int(candidates[each]) + lag, float(sizes[each])) for each in found]
 
 
-def steadiest_levels(picture: np.ndarray, times_s: np.ndarray) -> np.ndarray:
-    """A level for each frame that follows the gain in full, and the bolus and the breathing as little as can be.
+def _medians(rows: np.ndarray) -> np.ndarray:
+    """Of each row's numbers. It is many times quicker than ``nanmedian``."""
+    ranked = np.sort(rows, axis=1)  # NaN comes last
+    counts = np.isfinite(rows).sum(axis=1, keepdims=True)
+    return np.take_along_axis(ranked, np.hstack([(counts - 1) // 2, counts // 2]), axis=1).mean(axis=1)
+
+
+def steadiest_levels(picture: np.ndarray, frames: np.ndarray, times_s: np.ndarray) -> np.ndarray:
+    """A level for each of these frames that follows the gain in full, and the bolus and the breathing as little as can be.
 
     It is a weighted sum of bands of brightness. The weights add up to 1, and make its changes the least (Capon's
     minimum-variance filter), so they favour what does not enhance. ``picture`` is frames by places in the pane.
     """
-    bands = np.array_split(np.sort(picture, axis=1, kind="stable"), _STEADY_BANDS, axis=1)
-    means = [band.mean(axis=1) for band in bands if band.size and _is_unclipped(band)]
-    if not means:
-        return np.zeros(len(picture))
+    if picture.shape[1] < _STEADY_BANDS:
+        return np.zeros(len(frames))
+    width = picture.shape[1] // _STEADY_BANDS
+    blocks = []
+    for block in np.array_split(frames, len(frames) // _FRAMES_AT_ONCE + 1):
+        ranked = np.sort(picture[block], axis=1, kind="stable")
+        bands = ranked[:, : width * _STEADY_BANDS].reshape(len(block), _STEADY_BANDS, width)
+        is_clipped = np.isin(bands[:, :, width // 2], (0, 255))
+        blocks.append(np.where(is_clipped, np.nan, bands.sum(axis=2, dtype=np.uint32) / width))
+    means = np.concatenate(blocks).T
+    means = means[np.isfinite(means).all(axis=1)]
+    if not len(means):
+        return np.zeros(len(frames))
     changes = np.diff(means, axis=1)[:, np.diff(times_s) <= _LONGEST_FRAME_S]
     covariance = changes @ changes.T / max(changes.shape[1], 1)
     # Without a ridge, a short cine's weights would fit its noise.
@@ -99,15 +116,10 @@ def steadiest_levels(picture: np.ndarray, times_s: np.ndarray) -> np.ndarray:
     return weights @ means / weights.sum()
 
 
-def _is_unclipped(band: np.ndarray) -> bool:
-    medians = band[:, band.shape[1] // 2]
-    return bool(medians.min() > 0 and medians.max() < 255)
-
-
-def measure_gain(step: Step, times_s: np.ndarray, pixels_of: Callable[[int], np.ndarray]) -> Gain | None:
+def measure_gain(step: Step, times_s: np.ndarray, histogram_of: Callable[[int], np.ndarray]) -> Gain | None:
     """What the step added to dark and bright pixels alike, or None if it did not."""
     frame_s = max(float(np.median(np.diff(times_s))), 1e-3)
-    bands_of = cache(lambda sample: _band_means(pixels_of(sample)))
+    bands_of = cache(lambda sample: _band_means(histogram_of(sample)))
     clips = np.cumsum(np.diff(times_s, prepend=times_s[0]) > _LONGEST_GAP_S)
     fits = []
     # A long fit is the more exact where the curve is smooth, and a short one during the wash-in.
@@ -144,7 +156,11 @@ def _fit_step(means: np.ndarray, since_s: np.ndarray, is_after: np.ndarray) -> t
     return fitted[0], np.linalg.norm(solver[0]) * noise + _ROUNDING_GREY
 
 
-def _band_means(pixels: np.ndarray) -> list[float]:
+def _band_means(counts: np.ndarray) -> np.ndarray:
     """Of equal shares of the pixels, from the darkest to the brightest. NaN where a band is clipped."""
-    bands = np.array_split(np.sort(pixels, kind="stable"), _BANDS)
-    return [band.mean() if np.mean((band == 0) | (band == 255)) < _CLIPPED_SHARE else np.nan for band in bands]
+    ranks = np.concatenate([[0], np.cumsum(counts, dtype=float)])
+    totals = np.concatenate([[0], np.cumsum(counts * np.arange(256.0))])
+    edges = np.linspace(0, ranks[-1], _BANDS + 1)
+    size = max(edges[1], 1)
+    unclipped_shares = np.diff(np.clip(edges, ranks[1], ranks[-2])) / size
+    return np.where(unclipped_shares > 1 - _CLIPPED_SHARE, np.diff(np.interp(edges, ranks, totals)) / size, np.nan)

@@ -11,7 +11,7 @@ from ..threads import in_threads
 from .images import as_plane, halved, halvings
 
 _FRAMES_PER_TASK = 60  # fixed, so that no result depends on the number of threads
-_SPOTS = 4096  # pixels, at most
+_SPOTS = 2048  # pixels, at most
 _THUMBNAIL_PX = 64  # the longest side, at most
 
 
