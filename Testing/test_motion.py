@@ -36,6 +36,11 @@ def test_a_still_fan_edge_and_overlays_do_not_hold_the_tissue_back(simulated):
     assert errors_px(simulated(Scanner(Phantom(frames=80, fps=2, breathing_px=15), fan=True))).max() < 0.4
 
 
+def test_a_fan_edge_is_not_taken_for_tissue_that_deforms(simulated):
+    case = simulated(Scanner(Phantom(frames=80, fps=2, breathing_px=15), fan=True))
+    assert followed(read_cine(case.cine), case.phantom.lesion(case.frame), "auto").tracking.method == "rigid"
+
+
 def test_a_b_mode_pane_at_another_scale_serves_too(simulated):
     cine = read_cine(simulated().cine)
     b_mode, frames = Pane(0, 0, 120, 108, "b-mode", (1 / 3, 1 / 3)), list(cine.frames.stream(range(240)))

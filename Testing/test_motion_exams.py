@@ -15,7 +15,10 @@ from ceus_perfusion.core import Acquisition, Affine, Frame, Grid, Region
 from ceus_perfusion.core.displacement import Displacement, Lattice
 from ceus_perfusion.errors import InputError
 from ceus_perfusion.motion import choose_frames, follow, region_around
+from ceus_perfusion.motion.chaining import Evidence, chained
 from ceus_perfusion.motion.fields import unfolded
+from ceus_perfusion.motion.keyframes import spread_over
+from ceus_perfusion.motion.steps import find_steps, steadiest_levels
 from ceus_perfusion.motion.transforms import inverse, rotations_deg
 from ceus_perfusion.reading.acquiring import acquisition_of
 from ceus_perfusion.settings import FrameSettings, MotionSettings
@@ -141,6 +144,47 @@ def test_a_lesion_that_turns_darker_than_the_liver_is_followed_by_contrast_alone
     early = (phantom.times_s > 14) & (phantom.times_s < 26)
     assert errors_px(alignment.motion, phantom, np.array([[64.0, 64]]))[early].mean() < 1.5
     assert not alignment.events
+
+
+def test_shear_is_followed_all_over_the_pane_by_bubbles_that_linger():
+    phantom = replace(BUBBLES, frames=150, fps=6, shear_px=12, time_scale=0.6)
+    assert errors_px(followed(phantom, has_b_mode=False), phantom).mean() < 0.8
+
+
+@given(st.integers(0, 1000))
+def test_chained_places_are_the_least_squares_compromise(seed):
+    random = np.random.default_rng(seed)
+    places, steps = ([Evidence(random.normal(size=1), random.uniform(0.1, 9, (1, 1))) for _ in range(6)] for _ in "ab")
+    steps[0] = steps[3] = None
+    rows = [*zip(np.eye(6), places, strict=True), *zip(np.eye(6) - np.eye(6, k=-1), steps, strict=True)]
+    weighted = np.array([[*row, *each.value] * np.sqrt(each.precision[0]) for row, each in rows if each])
+    assert np.allclose(chained(places, steps)[:, 0], np.linalg.lstsq(weighted[:, :-1], weighted[:, -1])[0])
+
+
+@given(st.floats(2.5, 7))
+def test_key_frames_fall_on_every_phase_of_any_breath(breath_s):
+    times_s = np.arange(400) / 6
+    heights = np.sin(2 * np.pi * times_s[spread_over(times_s, np.arange(400), 0)] / breath_s)
+    assert np.ptp(heights) > 1.2
+
+
+def shifted_frames(shifts_px):
+    still = panes_of(SMOOTH)[1][0]
+    noise = np.random.default_rng(0).normal(0, 2, (len(shifts_px), 128, 128))
+    return np.array([ndimage.shift(still, (shift_px, 0), mode="reflect") for shift_px in shifts_px]) + noise
+
+
+@pytest.mark.parametrize("tremor_px", [0, 0.7])
+def test_frames_between_those_that_are_registered_keep_a_tremor_a_jolt_and_another_plane(tremor_px):
+    times_s = np.arange(120) / 20
+    shifts_px = 5 * np.sin(1.5 * times_s) + np.random.default_rng(1).normal(0, tremor_px, 120)
+    shifts_px[39] += 4
+    frames = shifted_frames(shifts_px)
+    frames[75] = panes_of(SMOOTH, True)[1][0]
+    motion = follow(acquired(frames, frames, times_s, 0), Region.whole((128, 128)), MotionSettings())
+    errors = motion.track(np.array([[64.0, 64]]))[:, 0, 0] - 64 - (shifts_px - shifts_px[0])
+    assert np.flatnonzero(motion.quality.out_of_plane).tolist() == [75]
+    assert np.abs(np.delete(errors, 75)).max() < 0.2
 
 
 def test_a_volume_is_followed_too():
@@ -283,6 +327,28 @@ def test_a_view_that_was_left_during_the_wash_in_is_left_out(has_b_mode):
     assert kinds(alignment) == ["view"] and np.array_equal(alignment.used, SMOOTH.times_s >= 14)
 
 
+@pytest.mark.parametrize(
+    ("phantom", "start_s", "stop_s", "slide_s"),
+    [(SMOOTH, 42, 99, 0), (SMOOTH, 22, 24, 0), (BUBBLES, 30, 99, 0), (BUBBLES, 24, 35, 0), (BUBBLES, 28, 99, 1)],
+)
+def test_by_contrast_alone_another_view_is_left_out_until_the_probe_is_back(phantom, start_s, stop_s, slide_s):
+    times_s = phantom.times_s
+    share = np.clip((times_s - start_s + 0.01) / (slide_s + 0.01), 0, 1) * (times_s < stop_s)
+    own, other = panes_of(phantom)[0], panes_of(phantom, True)[0]
+    alignment = aligned(phantom, False, (own + share[:, np.newaxis, np.newaxis] * (other - own), None))
+    assert not alignment.used[share > 0.5].any() and alignment.used[share == 0].mean() > 0.97
+    assert kinds(alignment) == (["view"] if stop_s - start_s > 8 else [])
+
+
+def test_a_small_zoom_is_followed_and_named():
+    def zoomed(pane):
+        return np.array([cv2.resize(frame[6:122, 6:122], (128, 128)) for frame in pane])
+
+    alignment = aligned(SMOOTH, panes=[np.where(from_time(30), zoomed(pane), pane) for pane in panes_of(SMOOTH)])
+    assert [event.words for event in alignment.events] == ["the zoom or the depth changed at 30 s"]
+    assert alignment.used.all() and not alignment.disturbed
+
+
 def test_the_phases_of_a_breath_that_show_another_plane_are_left_out_and_are_no_event():
     away = np.cos(2 * np.pi * (SMOOTH.times_s - SMOOTH.times_s[REFERENCE]) / 4.3) < 0.2
     views = zip(panes_of(SMOOTH), panes_of(SMOOTH, True), strict=True)
@@ -326,6 +392,28 @@ def test_a_bolus_ends_before_a_second_injection(dose):
     twice[103:] += dose * (contrast[:97] - 18)  # six breaths later
     alignment = aligned(SMOOTH, panes=(twice, b_mode))
     assert kinds(alignment) == ["injection"] and 28 <= SMOOTH.times_s[alignment.used].max() < 36
+
+
+@pytest.mark.parametrize("kind", ["flash", "injection"])
+def test_what_happens_to_a_small_lesion_in_dark_tissue_is_found(kind):
+    contrast, b_mode = panes_of(SMOOTH)
+    in_lesion = np.array([SMOOTH.lesion(frame, 0.8) for frame in range(SMOOTH.frames)])
+    agent = (contrast - 18) * in_lesion * 0.7
+    if kind == "flash":
+        agent[100:] *= -np.expm1(-np.arange(100) / 12)[:, np.newaxis, np.newaxis]
+    else:
+        agent[103:] += agent[:97].copy()
+    assert kinds(aligned(SMOOTH, panes=(contrast[0] + agent, b_mode))) == [kind]
+
+
+def test_a_gain_is_found_in_a_level_that_the_wash_in_leaves_alone():
+    times_s = np.arange(40.0)
+    random = np.random.default_rng(0)
+    picture = 30 + random.normal(0, 2, (40, 800)) + 6 * (times_s >= 20)[:, np.newaxis]
+    picture[:, :400] += (2 * times_s + random.uniform(10, 30, 40))[:, np.newaxis]
+    assert not find_steps(picture.mean(axis=1), times_s, may_be_slow=False)
+    (step,) = find_steps(steadiest_levels(picture.astype(np.uint8), np.arange(40), times_s), times_s, may_be_slow=False)
+    assert step.after == 20 and step.size == pytest.approx(6, abs=0.5)
 
 
 # Shadows

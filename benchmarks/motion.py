@@ -1,11 +1,13 @@
 """How well tissue is followed, and what becomes of events and shadows.
 
-python benchmarks/motion.py [tracking] [liver] [events] [shadows] [clips]
+python benchmarks/motion.py [tracking] [liver] [events] [views] [shadows] [clips]
 """
 
 import sys
 import tempfile
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -13,6 +15,7 @@ import numpy as np
 from halves import CLIPS, DATA, agreement, halves, lesion_in
 
 import ceus_perfusion as ceus
+from ceus_perfusion.core import Region
 from ceus_perfusion.kinetics import Status
 from ceus_perfusion.motion import choose_frames, follow, region_around
 from ceus_perfusion.reading.acquiring import acquisition_of
@@ -81,6 +84,22 @@ def liver():
         masks = [cv2.imread(str(path), 0) > 0 for path in sorted((DATA / "liver-breathing-masks").iterdir())]
         centres = np.array([np.argwhere(mask).mean(axis=0) for mask in masks])
         from_each_frame("real liver", ceus.read_cine(DATA / "liver-breathing", fps=1), masks, centres, range(7, 27))
+        masks_disagree(ceus.read_cine(DATA / "liver-breathing", fps=1), masks, centres)
+
+
+def masks_disagree(cine, masks, centres):
+    """Frames 10 and 18 are of one phase of the breath, so plain template matching says how far apart they lie."""
+    box = Region.bounding(masks[18])
+    window = box.padded(40, masks[18].shape)
+    for name in ("b_mode", "contrast"):
+        panes = [getattr(frame, name).astype(np.float32) for frame in acquisition_of(cine).stream([10, 18])]
+        early, late = (cv2.GaussianBlur(pane, (0, 0), 3) - cv2.GaussianBlur(pane, (0, 0), 20) for pane in panes)
+        matches = cv2.matchTemplate(window.crop(early), box.crop(late), cv2.TM_CCOEFF_NORMED)
+        shift_px = np.add(np.unravel_index(matches.argmax(), matches.shape), window.start) - box.start
+        print(
+            f"frames 10 and 18: their {name} lies {np.linalg.norm(shift_px):.0f} px apart "
+            f"(correlation {matches.max():.2f}), their masks {np.linalg.norm(centres[10] - centres[18]):.0f} px"
+        )
 
 
 class Edited:
@@ -196,6 +215,44 @@ def events():
     print(f"{sum(raised)} of {len(raised)} clean cines raised an event or a shadow")
 
 
+class Sliding(Edited):
+    """A phantom whose contrast pane shows ``share(time_s)`` of another plane."""
+
+    def contrast_pane(self, frame, noise, _):
+        share = self._edit(self.times_s[frame])
+        own, other = (self._phantom.contrast_pane(frame, noise, is_other) for is_other in (False, True))
+        return (1 - share) * own + share * other
+
+
+def views():
+    """By contrast alone. Each row of times is where the other view's share is 0, 1, 1 and 0."""
+    size = {"shape": SMALL["shape"], "spacing_mm": SMALL["spacing_mm"]}
+    phantoms = [
+        Phantom(frames=360, fps=6, dynamic_range=50, breathing_px=10, seed=41, **size),
+        BubblePhantom(frames=300, fps=5, shear_px=8, seed=42, **size),
+        BubblePhantom(frames=180, fps=3, tissue_echo_db=None, seed=43, **size),
+        BubblePhantom(frames=72, fps=1.2, breathing_px=9, seed=44, **size),
+        replace(liver_phantom("metastasis", seed=45, **size), frame_times_s=tuple(np.arange(0, 60, 0.25))),
+    ]
+    changes = {
+        "at once and for good": [(at_s - 0.01, at_s, 98, 99) for at_s in (22, 33, 48)] + [(-2, -1, 15, 15.01)],
+        "at once and back": [(24.99, 25, 27, 27.01), (27.99, 28, 40, 40.01)],
+        "in a slide of 1 or 2 s": [(26, 27, 98, 99), (36, 38, 98, 99)],
+    }
+    for name, rows in changes.items():
+        others_used, own_lost = [], []
+        for phantom, knots_s in product(phantoms, rows):
+            share = partial(np.interp, xp=knots_s, fp=[0, 1, 1, 0])
+            frame = int(np.searchsorted(phantom.times_s, 19))
+            used = aligned(recorded(Sliding(phantom, share), frame, contrast_side="whole"), phantom.lesion(frame)).used
+            others_used.append(used[share(phantom.times_s) > 0.5].mean())
+            own_lost.append(1 - used[share(phantom.times_s) == 0].mean())
+        print(
+            f"{name}: {sum(each < 0.05 for each in others_used)} of {len(others_used)} cines use under 5% of the other "
+            f"view; {np.mean(others_used):.0%} of it is used, and {np.mean(own_lost):.0%} of the own view is lost"
+        )
+
+
 def shadows():
     """A band 25 dB down stays on the screen, and the tissue slides under it."""
     clear = BubblePhantom(frames=320, fps=8, spacing_mm=0.13, shear_px=16, seed=25)
@@ -232,6 +289,6 @@ def clips():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tracking, liver, events, shadows, clips)}
+    parts = {part.__name__: part for part in (tracking, liver, events, views, shadows, clips)}
     for name in sys.argv[1:] or parts:
         parts[name]()

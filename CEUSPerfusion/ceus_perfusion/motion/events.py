@@ -12,9 +12,10 @@ from .following import Motion
 from .images import as_plane
 from .injections import second_injection_s
 from .quality import LONGEST_EXCURSION_S, appears
+from .registration import CERTAIN
 from .steps import SMALLEST_STEP_GREY, Gain, Step, find_steps, measure_gain, steadiest_levels
 from .transforms import resample_reduced
-from .zoom import is_zoomed
+from .zoom import followed_zooms, is_zoomed
 
 _FEWEST_FRAMES = 8  # to find anything in, or to leave after a cut
 _ENHANCED_SHARE = 0.15  # of the way from the lowest level to the highest
@@ -64,6 +65,7 @@ class Timeline:
         self._recorded_levels = self._cells.mean(axis=1)
 
         self._find_views(in_span)
+        self._find_followed_zooms()
         self._find_steps()
         if not is_replenishment:
             for start, _ in runs(motion.flash & in_span):
@@ -105,6 +107,22 @@ class Timeline:
             self._add("zoom", change, "the zoom or the depth changed", left_out)
         else:
             self._add("view", change, "the view changed", f"The probe moved, or the zoom or depth changed. {left_out}")
+
+    def _find_followed_zooms(self) -> None:
+        motion = self._motion
+        frames = self._frames
+        if motion.tracking.method != "deformable":
+            return
+        transforms = [motion.tracking.transforms[frame] for frame in frames]
+        for place in followed_zooms(transforms, self._times_s[frames], motion.region):
+            sides = np.split(motion.similarity[frames], [place])
+            is_exact = motion.tracking.by_b_mode and all(np.median(side) > CERTAIN for side in sides)
+            done = (
+                "The tissue was followed through it."
+                if is_exact
+                else f"It was followed only roughly. {_NOT_COMPARABLE}"
+            )
+            self._add("zoom", frames[place], "the zoom or the depth changed", done, is_harmless=is_exact)
 
     def _probe_put_on(self, frame: int) -> None:
         self.reasons[:frame] = "probe off"

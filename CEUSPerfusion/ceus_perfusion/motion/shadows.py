@@ -24,7 +24,7 @@ _LIT_QUANTILE = 0.85  # of a cell's frames is its level without a shadow
 _LONGEST_PASSAGE_S = 8.0  # a slow breath
 _BEAM_ANGLES_DEG = range(-40, 41, 10)
 _FEWEST_PASSAGES = 3  # frames; fewer may be gaps between bubbles
-_SHORTEST_PASSAGES_S = 1.5  # all told, since such a gap lasts as long as its bubbles
+_SHORTEST_PASSAGES_S = 2.0  # all told, since such a gap lasts as long as its bubbles
 _SWINGING_SHARE = 0.1  # of the frames have a passing shadow, if it comes with each breath
 _FRAMES_SAMPLED = 64
 

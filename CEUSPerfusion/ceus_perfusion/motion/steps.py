@@ -90,7 +90,7 @@ def _medians(rows: np.ndarray) -> np.ndarray:
 
 
 def steadiest_levels(picture: np.ndarray, frames: np.ndarray, times_s: np.ndarray) -> np.ndarray:
-    """A level for each of these frames that follows the gain in full, and the bolus and the breathing as little as can be.
+    """A level for each of these frames that follows the gain in full, and the bolus and the breaths hardly at all.
 
     It is a weighted sum of bands of brightness. The weights add up to 1, and make its changes the least (Capon's
     minimum-variance filter), so they favour what does not enhance. ``picture`` is frames by places in the pane.

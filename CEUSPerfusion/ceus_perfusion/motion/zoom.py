@@ -1,15 +1,40 @@
-"""Whether two frames show the same tissue at different sizes, as after a change of zoom or depth."""
+"""The same tissue at another size, as after a change of zoom or depth."""
+
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
+from ..core import Region, Transform
 from .images import blurred, halved, halvings
+from .steps import find_steps
+from .transforms import apply_each
 
 _SIDE_PX = 160
 _BACKGROUND_PX = 6.0
 _SCALES = 1.04 ** np.arange(2, 21)  # 1.08 to 2.2
 _CONVINCING = 0.55  # a correlation
 _LEAD = 0.15  # over the correlation at the same size
+_LEAST_PERCENT = 4.0  # of the tissue's size
+_LASTING_S = 5.0  # a breath squeezes tissue too, but lets it go again
+
+
+def followed_zooms(transforms: Sequence[Transform], times_s: np.ndarray, region: Region) -> list[int]:
+    """The transforms from which on the region is larger or smaller along every axis, at once and for good."""
+    centre = region.start + np.divide(region.shape, 2)
+    arms = np.diag(region.shape) / 4
+    ends = apply_each(transforms, np.vstack([centre + arms, centre - arms]))
+    lengths_px = np.linalg.norm(ends[:, : len(arms)] - ends[:, len(arms) :], axis=2)
+    sizes_percent = 100 * np.log(lengths_px)
+    found = []
+    for step in find_steps(sizes_percent.mean(axis=1), times_s, may_be_slow=False):
+        is_near = np.abs(times_s - times_s[step.before]) <= _LASTING_S
+        before = sizes_percent[: step.after][is_near[: step.after]]
+        after = sizes_percent[step.after :][is_near[step.after :]]
+        growth = np.median(after, axis=0) - np.median(before, axis=0)
+        if (np.sign(step.size) * growth > _LEAST_PERCENT).all():
+            found.append(step.after)
+    return found
 
 
 def is_zoomed(before: np.ndarray, after: np.ndarray) -> bool:
