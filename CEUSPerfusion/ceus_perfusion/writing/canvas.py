@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ..reading.screen.blocks import blocks
+from ..reading.screen.morphology import filled
 from .report import ScaleBar
 from .ticks import round_step, tick_label
 
@@ -78,6 +79,7 @@ class Retouch:
     """Leaves only tissue in a pane: black around the scanned area, and its surroundings' grey in place of a mark."""
 
     def __init__(self, scanned: np.ndarray, valid: np.ndarray) -> None:
+        scanned = filled(scanned)  # writing is cut out of the scanned area
         self._covered = blocks(scanned & ~valid) & scanned
         self._kept = valid & ~self._covered
         self._kept_around = _blurred(self._kept * np.uint8(255))
