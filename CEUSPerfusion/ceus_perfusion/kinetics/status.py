@@ -9,7 +9,7 @@ from .status_codes import Needs, Status
 # Twice the log likelihood ratio against a flat line. Noise exceeds it, with more than a spike, in about 1% of curves.
 _MIN_EVIDENCE = 14.5
 _FIRST_SAMPLES = 3
-_CLEAR_RATIO = 4.0
+_CLEAR_RATIO = 4.0  # 6 dB in echo power
 _BEYOND_NOISE = 0.4  # noise leaves more of its variance than this unexplained, however long its memory
 _MAX_MISFIT = 0.2  # the share of the variance that is neither fitted nor noise
 _MAX_CLIFF = 0.3  # of the peak

@@ -30,7 +30,7 @@ _LONGEST_PX = 45
 _TOLERANCE = 13.0
 _GUIDED_TOLERANCE = 7.0  # lower, as the guide has less noise than the cells
 _MEDIAN_OF_DRIFT = 1.39  # a chi-square of two degrees of freedom
-_MOST_LENIENT = 12.0
+_MOST_LENIENT = 12.0  # times the tolerance
 _EVEN_TISSUE = 1.25  # the mottle that noise alone may show
 _NEARBY = 51  # cells across
 _HEIGHT_STEP = 1.0  # the logarithm of a ratio of heights at which that weight has fallen as far
@@ -103,15 +103,8 @@ def adaptive_averages(
     of_height = []
     for stride, needed in zip(height_strides, needs, strict=True):
         if needed.any():
-            of_height.append(
-                _by_curve(
-                    around(stride),
-                    cells._replace(signal=guide.signal, drift=guide.drift),
-                    needed,
-                    _GUIDED_TOLERANCE,
-                    leniency,
-                )
-            )
+            guided = cells._replace(signal=guide.signal, drift=guide.drift)
+            of_height.append(_by_curve(around(stride), guided, needed, _GUIDED_TOLERANCE, leniency))
             cells = cells.averaged(of_height[-1])
 
     of_shape = []

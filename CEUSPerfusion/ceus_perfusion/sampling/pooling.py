@@ -31,7 +31,7 @@ _LEAST_CELLS_ACROSS = 12
 _TOO_CLEAN_FOR_GRAINS = 20.0  # the bright tissue's signal over its noise; beyond, cells are smaller than a grain
 _CLEAN = 40.0  # where nine cells in ten exceed that ratio, nothing is pooled
 _BRIGHTEST_SPECK = 3.0  # times the usual power around it, that a cell counts with
-_CELLS_TO_JUDGE = 10_000
+_CELLS_FOR_NOISE = 10_000
 _CELL_IN_GRAINS = 0.8
 _VALUES_PER_CHUNK = 1_500_000
 
@@ -80,7 +80,7 @@ def pool_adaptively(series: Series, is_linear: bool, progress: Progress, black: 
     # Echo power has a long tail of bright bubbles. Its root, the amplitude, tells tissues apart better.
     power = 0.5 if is_linear else 1.0
     grain = _CELL_IN_GRAINS * grain_px(series, power)
-    outline = outline_of(series, _cells(series, grain), power, black is None, _CELLS_TO_JUDGE)
+    outline = outline_of(series, _cells(series, grain), power, black is None, _CELLS_FOR_NOISE)
     if outline is None:
         return _as_measured(series, progress)
     listed = outline.components.by_cell()
@@ -123,6 +123,7 @@ def _as_measured(series: Series, progress: Progress) -> Pooled:
 def _pooled_by(
     averages: Averages, series: Series, outline: Outline, is_linear: bool, black: float | None, progress: Progress
 ) -> Pooled:
+    """The heights are found in the outline, and given to every sample."""
     cells = outline.cells
     steps = [*averages.height, *averages.shape]
     damping = _damping(outline.curves, averages) if is_linear else np.float32(1)
