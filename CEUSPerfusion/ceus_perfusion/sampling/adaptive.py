@@ -11,8 +11,10 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
+from ..core.morphology import blurred
 from .components import Components
 from .neighbours import Neighbours
 
@@ -30,6 +32,8 @@ _LONGEST_PX = 45
 _TOLERANCE = 13.0
 _GUIDED_TOLERANCE = 7.0  # lower, as the guide has less noise than the cells
 _MEDIAN_OF_DRIFT = 1.39  # a chi-square of two degrees of freedom
+_ISLAND_CELLS = 5
+_RAREST_CHANCE = 40.0  # a chi-square in one cell's noise; a speck that differs more is a vessel
 _MOST_LENIENT = 12.0  # times the tolerance
 _EVEN_TISSUE = 1.25  # the mottle that noise alone may show
 _NEARBY = 51  # cells across
@@ -98,6 +102,8 @@ def adaptive_averages(
         needs.append(need(guide, stride, _QUIET_POWER if is_linear else _QUIET_HEIGHT, by_stride))
         guide = guide.averaged(_by_curve(around(stride), guide, needs[-1], _TOLERANCE, leniency))
 
+    guide = _without_islands(guide, measured, valid.shape)
+
     # The second starts again from the cells as they were measured, and knows the edges from its first step.
     cells = measured
     of_height = []
@@ -115,6 +121,18 @@ def adaptive_averages(
             of_shape.append(_by_shape(around(stride), cells, needed, _TOLERANCE * leniency))
             cells = cells.averaged(of_shape[-1])
     return Averages(of_height, of_shape)
+
+
+def _without_islands(guide: Components, measured: Components, shape: tuple[int, ...]) -> Components:
+    """A few bubbles that happen to meet stand out from the noise, and would never be pooled. A median takes them in."""
+    if len(shape) != 2:
+        return guide
+    around = cv2.medianBlur(guide.signal.reshape(*shape, -1), _ISLAND_CELLS).reshape(guide.signal.shape)
+    noise_variance = np.mean(measured.controls**2, axis=1).reshape(shape)
+    noise_variance = blurred(noise_variance, _ISLAND_CELLS).ravel()
+    could_be_chance = np.sum((guide.signal - around) ** 2, axis=1) < _RAREST_CHANCE * noise_variance
+    is_brighter = _height(guide) > _height(guide._replace(signal=around))  # or the corners of dead tissue would go too
+    return guide._replace(signal=np.where(could_be_chance[:, None] & is_brighter, around, guide.signal))
 
 
 def signal_to_noise(cells: Components, neighbours: Neighbours) -> np.ndarray:

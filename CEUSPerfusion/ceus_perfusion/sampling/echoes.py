@@ -7,9 +7,9 @@ from ..core.morphology import opened
 _BEFORE_CONTRAST = 0.1  # of the mean curve's range, above its lowest level
 _NEAR_PEAK = 0.3  # likewise, under its highest
 _WIDEST_ECHO = 9  # cells; a brighter area that is wider has no tissue nearby to stand in for it
-_STRETCHES = 3  # of time
+_STRETCHES = 2  # of time
 _STRONGEST = 30.0  # times a half trusted echo, so that every cell keeps a little weight
-_HALF_TRUSTED = 0.1  # an echo of this share of the bright tissue's enhancement
+_HALF_TRUSTED = 0.06  # an echo of this share of the bright tissue's enhancement
 
 
 def times_at_rest(mean: np.ndarray) -> np.ndarray:
