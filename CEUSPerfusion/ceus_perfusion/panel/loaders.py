@@ -11,8 +11,8 @@ import slicer
 from slicer.i18n import tr as _
 
 from ..formats import VIDEO_SUFFIXES
+from . import layouts
 from .packages import ensure_packages
-from .views import register_layouts
 
 _MODULE = "CEUSPerfusion"
 # Slicer's own loader of ultrasound bids 0.7.
@@ -76,7 +76,7 @@ class FileReader:
 
 
 def register() -> None:
-    register_layouts()
+    layouts.register()
     if hasattr(slicer.modules, "sampledata"):
         from SampleData import SampleDataLogic
 

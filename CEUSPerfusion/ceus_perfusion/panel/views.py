@@ -12,8 +12,6 @@ import slicer
 from . import layouts
 from .layouts import B_MODE, CINE_VIEWS, CONTRAST, IN_3D, MAP_VIEWS, PLOT, TABLE, Layout
 
-register_layouts = layouts.register
-
 # The axes of a volume's column, row and slice that run across and down a view. The others cut along the slices.
 _CUTS = {MAP_VIEWS[1]: (0, 2), MAP_VIEWS[2]: (2, 1)}
 # Slicer links the views of one group.
