@@ -115,7 +115,7 @@ def start_of(times_s: np.ndarray, weights: np.ndarray, patches: np.ndarray) -> S
     mean = patches.mean(axis=0, keepdims=True)
     baselines = BaselineFinder(times_s, weights).find(np.vstack([mean, patches]))
     if baselines.shown[0]:
-        return Start(foot_share=1)
+        return Start(foot_share=1)  # the picture starts at rest, so no curve counts from black
 
     # Tissue that fills later, or never, shows the scanner's level without contrast. Echoes only raise it.
     of_patches = baselines.part(np.arange(1, len(patches) + 1))
@@ -123,4 +123,5 @@ def start_of(times_s: np.ndarray, weights: np.ndarray, patches: np.ndarray) -> S
     at_rest = at_rest[at_rest < mean[0, 0]]
     black = float(np.percentile(at_rest, _DARKEST)) if at_rest.size else 0.0
     at_foot = BaselineFinder(times_s, weights, Start(black)).find(mean).samples[0] > 0
+    # At the mean's foot, the curves that are somewhat ahead of it go with it.
     return Start(black, foot_share=2 * UNKNOWN_START.foot_share if at_foot else 0)
